@@ -1,0 +1,7 @@
+//! Each adapter against a loopback fake or real git.
+
+mod claude;
+mod git;
+mod models;
+mod runner;
+mod slack;
