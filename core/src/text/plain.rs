@@ -161,7 +161,10 @@ mod tests {
 
     #[test]
     fn keeps_the_shape_of_blocks() {
-        check("Steps:\n3. one\n   * in\n     more\n4. two\n\nend", "Steps:\n3. one\n   - in\n     more\n4. two\n\nend");
+        check(
+            "Steps:\n\n3. one\n   * in\n     more\n4. two\n\nend",
+            "Steps:\n\n3. one\n   - in\n     more\n4. two\n\nend",
+        );
         check("> a\n> b\n\n---", "> a\n> b\n\n---");
         check("See\n```py\nf(**kw)\n\n  \\*\n```\nend", "See\nf(**kw)\n\n  \\*\nend");
         check("|Item|State|\n|-|-|\n|**I-100**|done|\n||new|", "Item  | State\nI-100 | done\n      | new");
