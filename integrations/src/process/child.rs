@@ -13,7 +13,7 @@ use nix::{
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
-    sync::mpsc,
+    sync::{mpsc, watch},
     task::JoinHandle,
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -31,6 +31,7 @@ const LINGER: Duration = Duration::from_secs(1);
 pub struct Child {
     chunks: mpsc::Receiver<Vec<u8>>,
     unread: Vec<u8>,
+    printed: watch::Receiver<()>,
     end: CancellationToken,
     supervisor: JoinHandle<Exit>,
     _end_on_drop: DropGuard,
@@ -60,8 +61,9 @@ impl Child {
         let (sender, chunks) = mpsc::channel(16);
         let end = CancellationToken::new();
         let group = Group::led_by(&process);
-        let supervisor = tokio::spawn(supervise(process, group, marker.clone(), sender, end.clone()));
-        Ok(Self { chunks, unread: Vec::new(), _end_on_drop: end.clone().drop_guard(), end, supervisor })
+        let (printing, printed) = watch::channel(());
+        let supervisor = tokio::spawn(supervise(process, group, marker.clone(), sender, printing, end.clone()));
+        Ok(Self { chunks, unread: Vec::new(), printed, _end_on_drop: end.clone().drop_guard(), end, supervisor })
     }
 
     /// The next line of stdout, or `None` once there will be no more. A line over 32 MiB comes in pieces.
@@ -86,6 +88,18 @@ impl Child {
         Some(String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).to_owned())
     }
 
+    /// Completes once it has printed nothing, on stdout or stderr, for `limit`. Never completes after it has gone.
+    pub fn silence(&self, limit: Duration) -> impl Future<Output = ()> + use<> {
+        let mut printed = self.printed.clone();
+        async move {
+            while let Ok(change) = tokio::time::timeout(limit, printed.changed()).await {
+                if change.is_err() {
+                    std::future::pending::<()>().await;
+                }
+            }
+        }
+    }
+
     /// Waits until it exits or `stop` is cancelled, and then until its whole tree has gone.
     pub async fn finish(mut self, stop: &CancellationToken) -> Exit {
         self.chunks.close();
@@ -108,11 +122,12 @@ async fn supervise(
     mut group: Group,
     marker: Marker,
     chunks: mpsc::Sender<Vec<u8>>,
+    printing: watch::Sender<()>,
     end: CancellationToken,
 ) -> Exit {
     let gone = CancellationToken::new();
-    let stdout = capture(process.stdout.take(), Some(chunks), &gone);
-    let stderr = capture(process.stderr.take(), None, &gone);
+    let stdout = capture(process.stdout.take(), Some(chunks), &printing, &gone);
+    let stderr = capture(process.stderr.take(), None, &printing, &gone);
     let life = async {
         let status = tokio::select! {
             biased;
@@ -133,6 +148,7 @@ async fn supervise(
 async fn capture(
     pipe: Option<impl AsyncRead + Unpin>,
     chunks: Option<mpsc::Sender<Vec<u8>>>,
+    printing: &watch::Sender<()>,
     gone: &CancellationToken,
 ) -> String {
     let Some(mut pipe) = pipe else { return String::new() };
@@ -152,6 +168,7 @@ async fn capture(
             return tail.into_text();
         }
         tail.push(&buffer[..read]);
+        printing.send_replace(());
         if let Some(chunks) = &chunks {
             // Nobody listens once the caller only waits for the exit.
             let _ = chunks.send(buffer[..read].to_vec()).await;

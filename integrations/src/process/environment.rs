@@ -18,6 +18,21 @@ const CLIS: &[&str] = &[
     "DISABLE_TELEMETRY",
     "CODEX_HOME",
 ];
+/// What git needs in order to find the user's settings, keys and credential helpers. No worker gets these.
+const GIT: &[&str] = &[
+    "SSH_AUTH_SOCK",
+    "GIT_SSH",
+    "GIT_SSH_COMMAND",
+    "GIT_SSH_VARIANT",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
+    "GIT_EXEC_PATH",
+    "GH_CONFIG_DIR",
+    "GNUPGHOME",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+];
 
 /// A child's whole environment. Nothing is inherited beside it.
 #[derive(Clone, Default)]
@@ -27,6 +42,12 @@ impl Environment {
     /// Keeps of `vars` what tools need in order to run and to log in, and the names in `pass`.
     pub fn allow_listed(vars: impl IntoIterator<Item = (String, String)>, pass: &[String]) -> Self {
         Self(vars.into_iter().filter(|(name, _)| is_allowed(name) || pass.contains(name)).collect())
+    }
+
+    /// Keeps of `vars` what Minga's own git needs in order to fetch and push as the user.
+    pub fn for_git(vars: impl IntoIterator<Item = (String, String)>) -> Self {
+        let is_needed = |name: &str| GIT.contains(&name) || (is_allowed(name) && !CLIS.contains(&name));
+        Self(vars.into_iter().filter(|(name, _)| is_needed(name)).collect())
     }
 
     #[must_use]

@@ -5,6 +5,7 @@ mod environment;
 mod tail;
 mod tree;
 
+pub(crate) use child::Group;
 pub use child::{Child, Exit};
 pub use environment::Environment;
 pub use tail::Tail;
