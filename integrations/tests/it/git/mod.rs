@@ -1,0 +1,6 @@
+//! `LocalGit` against real repositories.
+
+mod merging;
+mod reading;
+mod remotes;
+pub mod scene;
