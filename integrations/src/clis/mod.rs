@@ -1,1 +1,3 @@
-//! clis
+//! Coding CLIs, as places for turns and as workers.
+
+pub mod claude;

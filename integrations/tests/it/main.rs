@@ -2,6 +2,7 @@
 
 mod claude;
 mod git;
+mod mcp;
 mod models;
 mod runner;
 mod slack;
