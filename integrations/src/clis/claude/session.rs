@@ -13,9 +13,9 @@ use super::{
     spending::Spending,
     trouble::{self, Trouble},
 };
-use crate::process::{Child, Environment, Marker};
+use crate::process::{Child, Environment, Exit, Marker};
 
-/// How long a CLI that has printed its result is given to exit by itself.
+/// How long a CLI that has printed its result, or closed its output, is given to exit by itself.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Session<'a> {
@@ -46,11 +46,7 @@ impl Session<'_> {
         let key = billed_key(&self.env);
         let mut watch = Watch::new(self.needs_server, Spending::new(self.meter, key.is_some()));
         let closing = watch.follow(&mut child, self.longest_silence, self.stop).await;
-        if matches!(closing, Ok(Some(_))) {
-            let exited = async { while child.next_line().await.is_some() {} };
-            let _ = timeout(GRACE, self.stop.run_until_cancelled(exited)).await;
-        }
-        let exit = child.end().await;
+        let exit = if closing.is_ok() { exit_within_grace(child, self.stop).await } else { child.end().await };
         let text = closing.and_then(|closing| match closing {
             None => Err(trouble::no_result(&exit, watch.began)),
             Some(closing) if closing.is_error || closing.subtype != "success" => {
@@ -61,6 +57,16 @@ impl Session<'_> {
         });
         Ended { text, log: watch.log.close(&exit.stderr) }
     }
+}
+
+async fn exit_within_grace(child: Child, stop: &CancellationToken) -> Exit {
+    let overdue = stop.child_token();
+    let mut exit = std::pin::pin!(child.finish(&overdue));
+    if let Ok(exit) = timeout(GRACE, &mut exit).await {
+        return exit;
+    }
+    overdue.cancel();
+    exit.await
 }
 
 struct Watch<'a> {

@@ -98,7 +98,8 @@ async fn each_bad_ending_has_its_cause() {
     let mut endings = Vec::new();
     for script in [
         "init",
-        "echo 'unknown option --restricted' >&2; exit 1",
+        // Its output closes a moment before it exits.
+        "echo 'unknown option --restricted' >&2; exec >&-; sleep 0.1; exit 1",
         r#"init; result '"is_error":true,"result":"Prompt is too long"'"#,
         r#"init; result '"is_error":true,"api_error":"no_credential"'"#,
         r#"init; result '"is_error":true,"api_error_status":529'"#,
