@@ -27,6 +27,54 @@ macro_rules! serde_as_text {
 }
 pub(crate) use serde_as_text;
 
+/// An enum whose values are words: typed in any letter case, and shown, stored and serialised in lower case.
+/// The first is the default.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident $noun:literal { $first:ident $(, $(#[$note:meta])* $rest:ident)* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name {
+            #[default]
+            $first,
+            $($(#[$note])* $rest),*
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[Self::$first, $(Self::$rest),*];
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::ids::BadId;
+
+            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+                $crate::ids::one_of(text, $noun, Self::ALL)
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "enum": Self::ALL })
+            }
+        }
+
+        $crate::ids::serde_as_text!($name);
+    };
+}
+pub(crate) use words;
+
+pub(crate) fn one_of<T: Copy + fmt::Display>(text: &str, noun: &str, all: &[T]) -> Result<T, BadId> {
+    let word = text.trim().trim_end_matches('.').replace([' ', '-'], "_");
+    all.iter().copied().find(|value| value.to_string().eq_ignore_ascii_case(&word)).ok_or_else(|| {
+        let choices: Vec<String> = all.iter().map(T::to_string).collect();
+        BadId(format!("\"{text}\" is not {noun}. Use one of: {}.", choices.join(", ")))
+    })
+}
+
 macro_rules! row_ids {
     ($($(#[$doc:meta])* $name:ident),+) => {$(
         $(#[$doc])*
@@ -149,20 +197,15 @@ impl FromStr for Name {
     }
 }
 
-/// Where people meet Minga.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum SurfaceKind {
-    Slack,
-    Discord,
-    Github,
-    Terminal,
-}
+words!(
+    /// Where people meet Minga.
+    SurfaceKind "a surface" { Slack, Discord, Github, Terminal }
+);
 
 macro_rules! surface_ids {
     ($($(#[$doc:meta])* $name:ident $example:literal),+) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name {
             pub surface: SurfaceKind,
             pub id: String,
@@ -200,4 +243,91 @@ surface_ids!(
     AccountId "slack:U0123456789"
 );
 
-serde_as_text!(Name, SurfaceKind, ChannelId, AccountId);
+impl ChannelId {
+    /// A project's chat in the terminal.
+    pub fn terminal(project: ProjectId) -> Self {
+        Self::new(SurfaceKind::Terminal, project.to_string())
+    }
+
+    /// The project whose terminal chat this is.
+    pub fn terminal_of(&self) -> Option<ProjectId> {
+        self.id.parse().ok().filter(|_| self.surface == SurfaceKind::Terminal).map(ProjectId)
+    }
+}
+
+impl AccountId {
+    /// Whoever can open Minga's home folder: an owner of every project.
+    pub fn shell() -> Self {
+        Self::new(SurfaceKind::Terminal, "shell")
+    }
+}
+
+/// Anything that the journal can be about.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Thing {
+    Project,
+    Person(Name),
+    Agent(Name),
+    Channel(ChannelId),
+    Kpi(String),
+    Goal(GoalRef),
+    Milestone(MilestoneRef),
+    Item(ItemRef),
+    Worker(WorkerRef),
+    Card(CardRef),
+    Undo(UndoRef),
+}
+
+impl Thing {
+    /// For a sentence.
+    pub fn shown(&self) -> String {
+        match self {
+            Self::Project => "the project".into(),
+            Self::Person(name) | Self::Agent(name) => format!("@{name}"),
+            Self::Channel(id) => format!("the channel {}", crate::text::escape(&id.to_string())),
+            Self::Kpi(name) => format!("the KPI “{}”", crate::text::escape(name)),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Thing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Project => f.write_str("project"),
+            Self::Person(name) => write!(f, "person:{name}"),
+            Self::Agent(name) => write!(f, "agent:{name}"),
+            Self::Channel(id) => write!(f, "channel:{id}"),
+            Self::Kpi(name) => write!(f, "kpi:{name}"),
+            Self::Goal(id) => id.fmt(f),
+            Self::Milestone(id) => id.fmt(f),
+            Self::Item(id) => id.fmt(f),
+            Self::Worker(id) => id.fmt(f),
+            Self::Card(id) => id.fmt(f),
+            Self::Undo(id) => id.fmt(f),
+        }
+    }
+}
+
+impl FromStr for Thing {
+    type Err = BadId;
+
+    fn from_str(text: &str) -> Result<Self, BadId> {
+        match text.split_once(':') {
+            Some(("person", name)) => name.parse().map(Self::Person),
+            Some(("agent", name)) => name.parse().map(Self::Agent),
+            Some(("channel", id)) => id.parse().map(Self::Channel),
+            Some(("kpi", name)) => Ok(Self::Kpi(name.into())),
+            _ if text == "project" => Ok(Self::Project),
+            _ => (text.parse().map(Self::Item))
+                .or_else(|_| text.parse().map(Self::Milestone))
+                .or_else(|_| text.parse().map(Self::Goal))
+                .or_else(|_| text.parse().map(Self::Worker))
+                .or_else(|_| text.parse().map(Self::Card))
+                .or_else(|_| text.parse().map(Self::Undo))
+                .map_err(|_| BadId(format!("\"{text}\" is not a ref. Refs look like I-1, M-1, G-1, W-1 or C-1."))),
+        }
+    }
+}
+
+serde_as_text!(Name, ChannelId, AccountId, Thing);

@@ -22,6 +22,11 @@ impl Secrets {
         self.0.iter().any(|secret| text.contains(secret.expose_secret()))
     }
 
+    /// Outside text as Minga keeps it: masked, with plain line ends, and without the NUL that PostgreSQL cannot store.
+    pub fn clean(&self, text: &str) -> String {
+        self.mask(&text.replace("\r\n", "\n").replace('\0', "")).into_owned()
+    }
+
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.0.iter().map(ExposeSecret::expose_secret).fold(Cow::Borrowed(text), |text, secret| {
             if text.contains(secret) { Cow::Owned(text.replace(secret, "[secret]")) } else { text }

@@ -7,6 +7,7 @@ pub mod models;
 pub mod process;
 pub mod runners;
 pub mod slack;
+pub mod terminal;
 
 /// Picks the TLS provider for the process. Two are linked in, so every HTTP client panics until this has run.
 pub fn install_tls() {

@@ -7,19 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::ids::LeaseId;
+use crate::ids::{LeaseId, words};
 
-/// The values of `--runs-on`, in the order in which an agent without that setting tries them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum BrainKind {
-    Claude,
-    Codex,
-    Anthropic,
-    Openai,
-}
-
-crate::ids::serde_as_text!(BrainKind);
+words!(
+    /// The values of `--runs-on`, in the order in which an agent without that setting tries them.
+    BrainKind "a place to run" { Claude, Codex, Anthropic, Openai }
+);
 
 #[async_trait]
 pub trait Brain: Send + Sync {

@@ -113,6 +113,20 @@ pub struct Button {
     pub style: ButtonStyle,
 }
 
+impl Button {
+    pub(crate) fn new(label: impl Into<String>, command: String) -> Self {
+        Self { label: label.into(), command, style: ButtonStyle::Plain }
+    }
+
+    pub(crate) fn primary(label: impl Into<String>, command: String) -> Self {
+        Self { style: ButtonStyle::Primary, ..Self::new(label, command) }
+    }
+
+    pub(crate) fn danger(label: impl Into<String>, command: String) -> Self {
+        Self { style: ButtonStyle::Danger, ..Self::new(label, command) }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ButtonStyle {

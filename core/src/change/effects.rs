@@ -1,0 +1,126 @@
+//! What a step's edits amount to, for the gate.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Step, gate::Effect};
+use crate::{
+    ctx::Ctx,
+    error::Result,
+    ids::{Name, Seq, Thing},
+    journal::{Edit, Versions},
+    store::{
+        agents::Agent,
+        items::{Item, ItemState},
+    },
+};
+
+/// The agent whose change it is, and what its turn allows.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Proposer {
+    pub agent: Name,
+    /// The people who started the turn.
+    pub starters: Vec<Name>,
+    /// When the turn's newest message from a person arrived.
+    pub told_at: Seq,
+}
+
+pub(super) async fn of(ctx: &Ctx, proposer: Option<&Proposer>, step: &Step, edits: &[Edit]) -> Result<Vec<Effect>> {
+    let agent = proposer.map(|proposer| (proposer, ctx.team.agent_or_lead(Some(&proposer.agent))));
+    let mut effects = Vec::from_iter(matches!(step, Step::Announce { .. }).then_some(Effect::Outward));
+    for edit in edits {
+        match (edit, agent) {
+            (Edit::Project(_), _) => effects.push(Effect::Brief),
+            (Edit::Agent(versions), _) => effects.extend(of_agent(edit, versions)),
+            (Edit::Item(versions), Some((proposer, agent))) => {
+                effects.extend(colleagues(ctx, proposer, agent, versions).await?.into_iter().map(Effect::Colleague));
+                effects.extend(safeguards(versions));
+            }
+            _ => {}
+        }
+        if let Some((_, agent)) = agent
+            && !in_area(agent, edit)
+        {
+            let (thing, lead) = (edit.thing().shown(), &ctx.team.lead().name);
+            effects.push(Effect::Forbidden(format!("That changes {thing}, which is outside your area. Ask @{lead}.")));
+        }
+    }
+    // A step that needs a person anyway is that person's to allow, whatever the level.
+    if effects.is_empty() {
+        effects.push(Effect::Plan);
+    }
+    Ok(effects)
+}
+
+fn of_agent(edit: &Edit, versions: &Versions<Agent>) -> Vec<Effect> {
+    let effect = |field: &str| match (field, &versions.before) {
+        ("level", Some(before)) if before.level < versions.after.level => {
+            Effect::RaisesLevel { keeper: before.keeper.clone() }
+        }
+        ("level" | "paused", Some(_)) => Effect::Brake,
+        _ => Effect::Team,
+    };
+    edit.delta().visible().map(|change| effect(&change.field)).collect()
+}
+
+fn in_area(agent: &Agent, edit: &Edit) -> bool {
+    match edit {
+        _ if agent.lead => true,
+        Edit::Item(versions) => {
+            let blocked_by_a_cancel =
+                versions.changed(|item| &item.state) && versions.after.state == ItemState::Blocked;
+            blocked_by_a_cancel
+                || versions.both().all(|item| item.area == agent.area || item.owner == agent.name)
+                    && (!versions.changed(|item| &item.area) && versions.before.is_some()
+                        || versions.after.area == agent.area)
+        }
+        Edit::Agent(versions) => versions.after.name == agent.name,
+        _ => false,
+    }
+}
+
+async fn colleagues(ctx: &Ctx, proposer: &Proposer, agent: &Agent, versions: &Versions<Item>) -> Result<Vec<Name>> {
+    let item = &versions.after;
+    let mut names: Vec<Name> = versions.both().flat_map(|item| ctx.team.colleagues_on(item)).cloned().collect();
+    if let Some(parent) = item.parent.filter(|_| versions.before.is_none() || versions.changed(|item| &item.parent)) {
+        names.extend(ctx.team.colleagues_on(&ctx.get(parent).await?).cloned());
+    }
+    if versions.changed(|item| &item.spec) {
+        for version in ctx.db.changes(ctx.id(), &Thing::Item(item.id), Some("spec"), Seq(0)).await? {
+            // Approving an agent's wording is not writing it, and neither is the present actor's own edit.
+            let written = version.by_person() && version.card.is_none() && version.seq < ctx.seq();
+            let author: Name = version.actor.parse()?;
+            if written && author != agent.keeper && !proposer.starters.contains(&author) {
+                names.push(author);
+            }
+        }
+    }
+    Ok(names)
+}
+
+fn safeguards(versions: &Versions<Item>) -> Vec<Effect> {
+    let (Some(before), after) = (&versions.before, &versions.after) else { return Vec::new() };
+    let (id, mut effects) = (after.id, Vec::new());
+    let became = |state| before.state != state && after.state == state;
+    let in_review = matches!(before.state, ItemState::Review | ItemState::Approval);
+
+    let worked_on = in_review || before.attempts.total > 0 || before.state == ItemState::Running;
+    let has_checks = !before.container && before.assignee.is_none() && !before.checks.is_empty();
+    if became(ItemState::Done) && (before.needs_approval() || has_checks || worked_on && !before.container) {
+        let branch = if before.head.is_some() { " Its branch is not merged." } else { "" };
+        effects.push(Effect::Bypass(format!("This closes {id} without the review that it needs.{branch}")));
+    }
+    if before.publishes && !after.publishes {
+        effects.push(Effect::Bypass(format!("{id} would no longer need a person's approval for being public.")));
+    }
+    if in_review && before.checks != after.checks {
+        effects.push(Effect::Bypass(format!("This changes the checks of {id} while it is in review.")));
+    }
+    if let Some(why) = before.attempts.exhausted() {
+        if became(ItemState::Cancelled) {
+            effects.push(Effect::Bypass(format!("{id} waits for a person, because {why}.")));
+        } else if before.state != after.state && after.state.is_open() && after.state != ItemState::Blocked {
+            effects.push(Effect::Forbidden(format!("Only a person can continue {id}, because {why}.")));
+        }
+    }
+    effects
+}
