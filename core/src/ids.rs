@@ -146,8 +146,15 @@ fn ref_number(text: &str, letter: &str) -> Option<i64> {
 }
 
 /// What a project, agent, person or area is called: one lower-case word. Agents and people share one set of names.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(String);
+
+/// Minga's own name, which no agent or person can have.
+impl Default for Name {
+    fn default() -> Self {
+        Self("minga".into())
+    }
+}
 
 impl Name {
     const LONGEST: usize = 40;

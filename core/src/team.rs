@@ -3,7 +3,7 @@
 use crate::{
     error::{Error, Result, refusal, refuse},
     ids::{AccountId, Name, ProjectId, SurfaceKind},
-    ports::surface::{BOT_MENTION, Ping},
+    ports::surface::Ping,
     store::{
         Db,
         agents::Agent,
@@ -95,7 +95,7 @@ impl Team {
     }
 
     pub fn is_taken(&self, name: &Name) -> bool {
-        name.as_str() == &BOT_MENTION[1..] || self.names().any(|taken| taken == name)
+        *name == Name::default() || self.names().any(|taken| taken == name)
     }
 
     /// This name, with a number if it is taken.

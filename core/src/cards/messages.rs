@@ -16,18 +16,21 @@ const LONGEST_REASON: usize = 600;
 
 /// The card cut to fit one message.
 pub(super) fn draft(ctx: &Ctx, card: &Card) -> Draft {
-    let (pieces, reason) = (split(&card.body, LONGEST_BODY), clip(&card.reason, LONGEST_REASON));
-    let mut body = pieces.first().cloned().unwrap_or_default();
+    let (is_long, reason) = (card.body.chars().count() > LONGEST_BODY, clip(&card.reason, LONGEST_REASON));
+    let body =
+        if is_long { beginning(&card.body) + "\n\n**There is more than fits here.**" } else { card.body.clone() };
     let mut buttons = buttons(card);
-    if pieces.len() > 1 {
-        body += "\n\n**There is more than fits here.**";
-    }
-    if pieces.len() > 1 || reason != card.reason {
+    if is_long || reason != card.reason {
         buttons.push(Button::new("Show all", format!("show {}", card.id)));
     }
     let pings = ctx.team.pings((card.state == CardState::Open).then_some(&card.waits_for));
     let draft = Draft::by(ctx.team.agent_or_lead(Some(&card.agent)), text(card, &body, &reason));
     Draft { buttons, pings, subject: Some(Thing::Card(card.id)), ..draft }
+}
+
+/// In two pieces, because a long diff begins a piece of its own.
+fn beginning(body: &str) -> String {
+    crate::views::paragraphs(split(body, LONGEST_BODY / 2).into_iter().take(2))
 }
 
 pub fn whole(card: &Card) -> String {

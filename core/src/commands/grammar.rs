@@ -351,7 +351,7 @@ pub enum Setup {
 #[derive(Debug, Clone, PartialEq, Subcommand, Serialize, Deserialize)]
 pub enum ProjectAction {
     /// Make a project
-    Request {
+    New {
         name: Name,
         /// What its lead agent is called
         #[arg(long, value_name = "NAME", default_value = "lea")]

@@ -1,11 +1,14 @@
 //! Help, derived from the commands' definitions.
 
-use clap::{CommandFactory, Subcommand};
+use clap::{
+    CommandFactory, Subcommand,
+    error::{ContextKind, ContextValue, ErrorKind},
+};
 
 use super::{chat::Line, grammar::*};
 use crate::{
     error::{Result, refusal},
-    text::fenced,
+    text::{escape, fenced},
     views::View,
 };
 
@@ -54,6 +57,19 @@ fn names<Group: Subcommand>() -> String {
 
 /// What clap has to say about a line, for chat.
 pub(super) fn mistake(error: &clap::Error) -> String {
+    if let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidSubcommand)
+        && error.kind() == ErrorKind::InvalidSubcommand
+    {
+        let nearest = match error.get(ContextKind::SuggestedSubcommand) {
+            Some(ContextValue::Strings(names)) => names.last().map(|name| format!(" Did you mean `{name}`?")),
+            _ => None,
+        };
+        return format!(
+            "There is no command \"{}\".{}",
+            escape(typed),
+            nearest.unwrap_or(" `help` lists them.".into())
+        );
+    }
     let text = error.render().to_string();
     // Chat has quotes for this, and no `--`.
     let kept =

@@ -134,7 +134,7 @@ async fn run(
     // These need no project, or no place in one.
     match &command {
         Command::Look(Look::Help { command }) => return Ok(Reply::to(Audience::Asker, help::help(command)?)),
-        Command::Setup(Setup::Project(ProjectAction::Request { name, lead })) => {
+        Command::Setup(Setup::Project(ProjectAction::New { name, lead })) => {
             return projects::new(engine, db, caller, name, lead).await;
         }
         Command::Setup(Setup::Claim { code }) => return projects::claim(engine, db, caller, code, named).await,

@@ -58,6 +58,9 @@ async fn create(
     if db.project_named(name).await?.is_some() {
         refuse!("There is a project called {name} already.");
     }
+    if *lead == Name::default() {
+        refuse!("The name @{lead} is taken. Choose another.");
+    }
     let shell = db.memberships(&AccountId::shell()).await?.into_iter().next();
     let shell = shell.unwrap_or_else(|| Person {
         name: engine.parts.shell_user.clone(),
@@ -67,8 +70,10 @@ async fn create(
     });
     let mut owners: Vec<Person> = founder.filter(|founder| !founder.shell).into_iter().chain([shell]).collect();
     for index in 0..owners.len() {
-        // Agents and people share one set of names, and the shell's user may well be called Lea.
-        if owners[index].name == *lead || owners[..index].iter().any(|other| other.name == owners[index].name) {
+        // Agents and people share one set of names, and the shell's user may well be called lea or minga.
+        if [lead, &Name::default()].contains(&&owners[index].name)
+            || owners[..index].iter().any(|other| other.name == owners[index].name)
+        {
             owners[index].name = owners[index].name.numbered(index as u32 + 2);
         }
     }

@@ -41,7 +41,7 @@ impl Run<'_> {
             Setup::Remove { who } => self.remove(&who).await?,
             Setup::Link { .. } => return self.offer_link().await,
             Setup::Budget { dollars, tokens } => return self.budget(dollars, tokens).await,
-            Setup::Project(ProjectAction::Request { .. }) | Setup::Claim { .. } => {
+            Setup::Project(ProjectAction::New { .. }) | Setup::Claim { .. } => {
                 return Err(Error::fault("a command that needs no project was given one"));
             }
         }

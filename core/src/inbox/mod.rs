@@ -15,7 +15,7 @@ use crate::{
     Engine, commands,
     ctx::Ctx,
     error::{Error, Result},
-    ids::AccountId,
+    ids::{AccountId, SurfaceKind},
     outbox::{self, Draft},
     ports::surface::{Event, Inbound, Inbox, NotStored},
     store::{Db, inbox::EventState},
@@ -43,14 +43,15 @@ impl Inbox for Engine {
 }
 
 impl Engine {
-    /// Commands and presses overtake messages.
+    /// Commands and presses overtake messages, but a terminal's lines keep their order, which a script relies on.
     fn ranked(&self, mut inbound: Inbound) -> (i64, Inbound) {
         if let Event::Message { text, .. } | Event::Edited { text, .. } | Event::Command { line: text, .. } =
             &mut inbound.event
         {
             *text = self.parts.secrets.clean(text);
         }
-        (i64::from(commands::line_of(&inbound.event).is_none()), inbound)
+        let overtakes = commands::line_of(&inbound.event).is_some() || inbound.from.surface == SurfaceKind::Terminal;
+        (i64::from(!overtakes), inbound)
     }
 }
 

@@ -70,6 +70,7 @@ pub async fn status(ctx: &Ctx) -> Result<View> {
         "workers": workers.json,
         "surfaces": surfaces.map(|(name, connected)| json!({ "name": name, "connected": connected })).collect::<Vec<_>>(),
         "unsent": unsent.len(),
+        "unread": ctx.db.count_events(EventState::Waiting).await?,
         "parked": parked,
     });
     Ok(View { text, buttons: workers.buttons, json })
