@@ -27,8 +27,7 @@ async fn approve(scene: &Scene, who: &str, card: &Message) {
 async fn the_brief_takes_a_card_that_shows_a_diff() {
     let mut scene = Scene::after(&["brief set Sell tickets."]).await;
     let card =
-        proposed(&mut scene, json!([{ "op": "edit_brief", "text": "Sell tickets and maps." }]), "Edit the project")
-            .await;
+        proposed(&mut scene, json!([{ "op": "edit_brief", "text": "Sell tickets and maps." }]), "Edit the brief").await;
     insta::assert_snapshot!("brief_card", card.to_string());
     approve(&scene, "bo", &card).await;
     assert_eq!(scene.json("plan").await["brief"], "Sell tickets and maps.");
@@ -153,7 +152,7 @@ async fn one_call_is_one_card_and_its_strictest_step_decides() {
     let call = scene.change(call, json!([brief])).await;
     has(call.result(), "on the card C-1");
     scene.silent(call).await;
-    scene.post("C-1 · Edit the project?").await;
+    scene.post("C-1 · Edit the brief?").await;
 
     let card = proposed(&mut scene, mixed, "C-2 · Add the milestone “Launch”, and 2 more?").await;
     insta::assert_snapshot!("card_of_several_steps", card.to_string());
@@ -193,7 +192,7 @@ async fn a_press_without_the_right_leaves_the_card_open() {
             scene.whisper(who, why).await;
         }
     }
-    assert_eq!(scene.json("needs").await, json!([{ "ref": "C-1", "kind": "change", "title": "Edit the project?" }]));
+    assert_eq!(scene.json("needs").await, json!([{ "ref": "C-1", "kind": "change", "title": "Edit the brief?" }]));
     scene.finish().await;
 }
 

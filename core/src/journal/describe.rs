@@ -82,6 +82,9 @@ fn block(delta: &Delta, tense: Tense, unborn: &[&Delta]) -> Option<String> {
 
     let verbs = deed.map_or(("Edit", "Edited"), |deed| deed.verbs);
     let verb = if tense == Tense::Proposed { verbs.0 } else { verbs.1 };
+    if let (Thing::Project, [brief], []) = (&delta.thing, &prose[..], &short[..]) {
+        return Some(format!("{verb} the brief\n\n{}", diff(brief)));
+    }
     let mut text = format!("{verb} {}", label(delta, delta.created && tense == Tense::Proposed));
     let details: Vec<String> = short.into_iter().map(|change| detail(change, delta.created, unborn)).collect();
     if !details.is_empty() {

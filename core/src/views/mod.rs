@@ -38,7 +38,22 @@ impl View {
 
 /// `I-1 “Its title”`.
 pub fn titled(name: impl Display, title: &str) -> String {
-    format!("{name} “{}”", escape(title))
+    format!("{name} “{}”", inline(title))
+}
+
+/// One line of someone's text, in which only `code` is Markdown.
+fn inline(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let parts: Vec<&str> = line.split('`').collect();
+    if parts.len().is_multiple_of(2) || line.contains("``") {
+        return escape(&line);
+    }
+    // Escaping drops the spaces at a text's ends.
+    let prose = |part: &str| part.replacen(part.trim(), &escape(part), 1);
+    parts
+        .chunks(2)
+        .map(|pair| prose(pair[0]) + &pair.get(1).map(|code| format!("`{code}`")).unwrap_or_default())
+        .collect()
 }
 
 /// Marks text as someone else's words, for readers and models alike. No line can break out of it.
@@ -90,5 +105,24 @@ pub fn page(text: &str, number: usize) -> Result<(&str, String)> {
         (None, count) => refuse!("There is no page {number}: the last is {count}."),
         (Some(page), 1) => Ok((page, String::new())),
         (Some(page), count) => Ok((page, format!("\n\n[Page {} of {count}.]", number.max(1)))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_code_in_a_title_is_markdown() {
+        assert_eq!(inline("Run `a *b*` on **x**\n`y`"), r"Run `a *b*` on \*\*x\*\* `y`");
+        assert_eq!(inline("A lone ` and [a link](x)"), r"A lone \` and \[a link\](x)");
+    }
+
+    #[test]
+    fn pages_hold_the_whole_text() {
+        let text = format!("{}{}", "A line.\n".repeat(4000), "語".repeat(9000));
+        let pages: Vec<&str> = (1..=3).map(|number| page(&text, number).unwrap().0).collect();
+        assert_eq!((pages.concat(), pages[0].ends_with('\n')), (text.clone(), true));
+        assert_eq!(page(&text, 4).unwrap_err().to_string(), "There is no page 4: the last is 3.");
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    View, item_line, joined, listed, paragraphs,
+    View, inline, item_line, joined, listed, paragraphs,
     plan::{goal_line, milestone_line, with_ref},
     quote, titled,
 };
@@ -151,9 +151,9 @@ pub fn findings(item: &Item) -> Vec<(Option<CheckResult>, String)> {
     let line = |(index, check): (usize, &String)| match item.findings().get(index) {
         Some(finding) => {
             let result = crate::journal::shown(&finding.result.to_string());
-            (Some(finding.result), format!("**{result}:** {} — {}", escape(check), escape(&finding.evidence)))
+            (Some(finding.result), format!("**{result}:** {} — {}", inline(check), inline(&finding.evidence)))
         }
-        None => (None, escape(check)),
+        None => (None, inline(check)),
     };
     item.checks.iter().enumerate().map(line).collect()
 }
