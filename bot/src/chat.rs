@@ -4,7 +4,7 @@ use std::{io::IsTerminal, time::Duration};
 
 use anyhow::{Result, bail};
 use minga_core::ids::Name;
-use minga_integrations::terminal::{Connection, FromBot, ToBot, render};
+use minga_integrations::terminal::{Connection, FromBot, Reader, ToBot, Writer, render};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::{home::Home, running::Bot, say};
@@ -41,36 +41,40 @@ pub async fn run(home: &Home, project: Option<Name>) -> Result<()> {
     bail!("Another Minga is running in {}, but does not answer. Stop it, and try again.", home.path().display())
 }
 
-async fn talk(mut bot: Connection, project: Option<Name>) -> Result<()> {
-    bot.send(&ToBot::Attach { project, folder: std::env::current_dir()? }).await?;
-    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
-    let (mut attached, mut reading) = (false, true);
+async fn talk(Connection { reader, mut writer }: Connection, project: Option<Name>) -> Result<()> {
+    writer.send(&ToBot::Attach { project, folder: std::env::current_dir()? }).await?;
+    tokio::select! {
+        biased;
+        printed = print_posts(reader) => printed,
+        // A write fails only when the bot has hung up, and what it said before that tells why.
+        Ok(()) = send_lines(writer) => Ok(()),
+    }
+}
+
+async fn print_posts(mut bot: Reader) -> Result<()> {
     loop {
-        tokio::select! {
-            message = bot.receive() => match message? {
-                Some(FromBot::Text(text)) => {
-                    say(&format!("{text}\n"));
-                    attached = true;
-                }
-                Some(FromBot::Refused(why)) => bail!(render(&why, &[], "")),
-                Some(FromBot::Done | FromBot::View(_)) => return Ok(()),
-                None => bail!("Minga has stopped."),
-            },
-            line = lines.next_segment(), if attached && reading => match line? {
-                Some(line) => {
-                    let line = String::from_utf8_lossy(&line);
-                    let line = line.trim_start_matches('\u{feff}').trim_end();
-                    if !line.is_empty() {
-                        bot.send(&ToBot::Line(line.into())).await?;
-                    }
-                }
-                // Whoever presses Ctrl-D wants to leave. A script wants its answers.
-                None if std::io::stdin().is_terminal() => return Ok(()),
-                None => {
-                    bot.send(&ToBot::EndOfInput).await?;
-                    reading = false;
-                }
-            },
+        match bot.receive().await {
+            Ok(Some(FromBot::Text(text))) => say(&format!("{text}\n")),
+            Ok(Some(FromBot::Refused(why))) => bail!(render(&why, &[], "")),
+            Ok(Some(FromBot::Done | FromBot::View(_))) => return Ok(()),
+            Ok(None) | Err(_) => bail!("Minga has stopped."),
         }
     }
+}
+
+/// Returns when a person presses Ctrl-D, and so wants to leave. A script wants its answers first.
+async fn send_lines(mut bot: Writer) -> Result<()> {
+    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+    while let Ok(Some(line)) = lines.next_segment().await {
+        let line = String::from_utf8_lossy(&line);
+        let line = line.trim_start_matches('\u{feff}').trim_end();
+        if !line.is_empty() {
+            bot.send(&ToBot::Line(line.into())).await?;
+        }
+    }
+    if !std::io::stdin().is_terminal() {
+        bot.send(&ToBot::EndOfInput).await?;
+        std::future::pending::<()>().await;
+    }
+    Ok(())
 }

@@ -28,8 +28,8 @@ pub async fn run(home: &Home, command: Command, options: Options) -> Result<()> 
 async fn answer(home: &Home, request: Request) -> Result<Result<View, String>> {
     let socket = home.socket()?;
     if let Some(mut bot) = socket.connect().await {
-        bot.send(&ToBot::Command(request)).await?;
-        return match bot.receive().await {
+        bot.writer.send(&ToBot::Command(request)).await?;
+        return match bot.reader.receive().await {
             Ok(Some(FromBot::View(view))) => Ok(Ok(view)),
             Ok(Some(FromBot::Refused(why))) => Ok(Err(why)),
             _ => Err(anyhow!("Minga stopped before it answered. `minga log` shows whether the command took effect.")),
@@ -39,7 +39,7 @@ async fn answer(home: &Home, request: Request) -> Result<Result<View, String>> {
     let answer = engine.command(request).await.map_err(|error| error.explain());
     // A bot that started meanwhile may have looked at the database too early to see this.
     if let Some(mut bot) = socket.connect().await {
-        let _ = bot.send(&ToBot::Nudge).await;
+        let _ = bot.writer.send(&ToBot::Nudge).await;
     }
     Ok(answer)
 }

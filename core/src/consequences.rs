@@ -127,6 +127,7 @@ async fn of_agent(ctx: &mut Ctx, versions: &Versions<Agent>) -> Result<()> {
     let Some(mut agent) = ctx.team.find_agent(&agent.name).cloned() else { return Ok(()) };
     if versions.changed(|agent| &agent.paused) {
         agent.resumed = !agent.paused && !ctx.db.wakes(ctx.id(), &agent.name).await?.is_empty();
+        agent.told.clear();
     }
     // The change may be the fix that a failing turn waits for.
     if ctx.actor.person().is_some() {

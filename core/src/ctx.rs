@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     Engine, consequences,
     error::{Result, refusal},
-    ids::{CardRef, ProjectId, Seq, Thing},
+    ids::{CardRef, ProjectId, Seq, Thing, UndoRef},
     journal::{self, Actor, Edit, FieldChange, Record, Ref},
     ports::surface::Place,
     store::{Db, Mark, Packed, journal::Entry, projects::Project},
@@ -26,6 +26,8 @@ pub struct Ctx {
     pub why: String,
     /// The proposal that the actor is carrying out by approving it.
     pub card: Option<CardRef>,
+    /// The Undo that the actor is using.
+    pub undo: Option<UndoRef>,
     /// The chat thread that started the turn in which this happens.
     pub home: Option<Place>,
     /// Those whose consequences have not been drawn yet.
@@ -70,6 +72,7 @@ impl Ctx {
             actor,
             why: String::new(),
             card: None,
+            undo: None,
             home: None,
             edits: Vec::new(),
         })
@@ -179,6 +182,7 @@ impl Ctx {
             via: self.actor.via(),
             lease: self.actor.lease(),
             card: self.card,
+            undo: self.undo,
             why: self.why.clone(),
             thing: thing.clone(),
             field: change.field,

@@ -25,9 +25,7 @@ impl Error {
             Self::Fault(cause) => {
                 let reference = format!("{:08x}", uuid::Uuid::new_v4().as_fields().0);
                 tracing::error!(reference, "{cause}");
-                format!(
-                    "Something went wrong inside Minga, and nothing was changed. Its log has the cause under {reference}."
-                )
+                format!("Something went wrong inside Minga. Its log has the cause under {reference}.")
             }
         }
     }

@@ -15,6 +15,7 @@ mod ctx;
 mod dates;
 mod engine;
 mod error;
+mod family;
 mod inbox;
 mod journal;
 mod levels;

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
 
 /// Shorter values are placeholders for servers that take any key, and masking them would damage ordinary words.
 const SHORTEST: usize = 8;
@@ -25,6 +26,16 @@ impl Secrets {
     /// Outside text as Minga keeps it: masked, with plain line ends, and without the NUL that PostgreSQL cannot store.
     pub fn clean(&self, text: &str) -> String {
         self.mask(&text.replace("\r\n", "\n").replace('\0', "")).into_owned()
+    }
+
+    /// Cleans each text in a value.
+    pub(crate) fn clean_all(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.clean(text),
+            Value::Array(values) => values.iter_mut().for_each(|value| self.clean_all(value)),
+            Value::Object(fields) => fields.values_mut().for_each(|value| self.clean_all(value)),
+            _ => {}
+        }
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {

@@ -3,12 +3,20 @@
 use serde_json::{Value, json};
 
 use crate::{
-    change::{self, GoalFields, OnItem, Step},
+    change::{self, GoalFields, ItemFields, MilestoneFields, OnItem, Step},
     ctx::Ctx,
     error::{Error, Result, refusal, refuse},
     ids::{Seq, Thing, UndoRef},
     journal::{Delta, Edit, FieldChange, Tense, bullets, describe, same, shown},
-    store::{Packed, journal::Entry, people::Person, undos::Undo},
+    store::{
+        Packed,
+        items::{Item, ItemState},
+        journal::Entry,
+        milestones::Lane,
+        people::Person,
+        undos::Undo,
+    },
+    views::{self, View, paragraphs},
 };
 
 /// In the order in which they are restored: an item's parent decides its milestone.
@@ -45,18 +53,12 @@ pub async fn offer(ctx: &Ctx, deltas: Vec<(Seq, Delta)>) -> Result<UndoRef> {
     Ok(id)
 }
 
-pub struct Undone {
-    pub report: String,
-    /// What changed.
-    pub edits: Vec<Edit>,
-}
-
-pub async fn undo(ctx: &mut Ctx, person: &Person, id: UndoRef) -> Result<Undone> {
+pub async fn undo(ctx: &mut Ctx, person: &Person, id: UndoRef) -> Result<View> {
     let undo = ctx.db.undo(ctx.id(), id).await?.ok_or_else(|| refusal!("There is no {id} in {}.", ctx.project.name))?;
     if let Some(name) = &undo.used_by {
         refuse!("{} has used {id} already.", name.capitalised());
     }
-    ctx.why = format!("Undo {id}");
+    (ctx.undo, ctx.why) = (Some(id), format!("Undo {id}"));
     let start = ctx.edit_count();
     let own: Vec<Seq> = undo.deltas.iter().map(|(seq, _)| *seq).chain([ctx.seq()]).collect();
     let mut kept = Vec::new();
@@ -73,55 +75,79 @@ pub async fn undo(ctx: &mut Ctx, person: &Person, id: UndoRef) -> Result<Undone>
             });
         }
     }
-    ctx.db.save(Undo { used_by: Some(person.name.clone()), ..undo }).await?;
-    ctx.db.revise_posts(ctx.id(), &Thing::Undo(id), |draft| draft.buttons.clear()).await?;
-
-    let edits = ctx.edits_from(start);
-    let done = bullets(&describe(&edits.iter().map(Edit::delta).collect::<Vec<_>>(), Tense::Done));
+    let done = bullets(&describe(&ctx.edits_from(start).iter().map(Edit::delta).collect::<Vec<_>>(), Tense::Done));
     kept.dedup();
     let report = match (done.is_empty(), kept.is_empty()) {
-        (true, true) => format!("There was nothing left for {id} to undo."),
-        (true, false) => format!("Nothing was undone:\n{}", bullets(&kept)),
+        (true, true) => refuse!("There is nothing left for {id} to undo."),
+        (true, false) => return Ok(View::message(format!("Nothing was undone:\n{}", bullets(&kept)))),
         (false, true) => format!("Undid {id}:\n{done}"),
         (false, false) => format!("Undid part of {id}:\n{done}\n\nNot undone:\n{}", bullets(&kept)),
     };
-    Ok(Undone { report, edits })
+    let workers = still_running(ctx, &undo).await?;
+    ctx.db.save(Undo { used_by: Some(person.name.clone()), ..undo }).await?;
+    ctx.db.revise_posts(ctx.id(), &Thing::Undo(id), |draft| draft.buttons.clear()).await?;
+    Ok(View { buttons: workers.buttons, ..View::message(paragraphs([report, workers.text])) })
+}
+
+/// The workers that go on although Undo has taken their items out of Now.
+async fn still_running(ctx: &Ctx, undo: &Undo) -> Result<View> {
+    let milestones = ctx.db.milestones(ctx.id()).await?;
+    let covers = |thing: Thing| undo.deltas.iter().any(|(_, delta)| delta.thing == thing);
+    let in_now = |item: &Item| {
+        milestones
+            .iter()
+            .any(|milestone| Some(milestone.id) == item.milestone && milestone.lane == Lane::Now && !milestone.closed)
+    };
+    let moved =
+        |item: &Item| covers(Thing::Item(item.id)) || item.milestone.is_some_and(|id| covers(Thing::Milestone(id)));
+    views::running(ctx, |item| item.state == ItemState::Running && moved(item) && !in_now(item)).await
 }
 
 /// Returns what could not be done, and why.
 async fn remove(ctx: &mut Ctx, person: &Person, delta: &Delta, later: &[Entry]) -> Result<Vec<String>> {
-    let (thing, id) = (&delta.thing, delta.thing.to_string());
-    if let Some(act) = later.iter().rfind(|entry| entry.by_person()).filter(|_| matches!(thing, Thing::Item(_))) {
-        return Ok(vec![format!("{thing} stays, because {} has acted on it since.", shown(&act.actor))]);
-    }
-    let step = match thing {
+    let (thing, id) = (&delta.thing, Some(delta.thing.to_string()));
+    let steps = match thing {
         Thing::Item(item) => {
-            let children = ctx.db.children(ctx.id(), *item).await?;
-            if let Some(child) = children.iter().find(|child| child.state.is_open()) {
+            if let Some(act) = later.iter().rfind(|entry| entry.by_person() && entry.undo.is_none()) {
+                return Ok(vec![format!("{thing} stays, because {} has acted on it since.", shown(&act.actor))]);
+            }
+            if let Some(child) = ctx.db.children(ctx.id(), *item).await?.iter().find(|child| child.state.is_open()) {
                 return Ok(vec![format!("{thing} stays, because it holds {}.", child.id)]);
             }
-            Step::CancelItem(OnItem::new(*item, ""))
+            // An item that was split is a worker's again once it has no children.
+            let detach = Step::EditItem(ItemFields { item: id, parent: Some(String::new()), ..Default::default() });
+            let is_child = ctx.get(*item).await.is_ok_and(|item| item.parent.is_some() && item.state.is_open());
+            is_child.then_some(detach).into_iter().chain([Step::CancelItem(OnItem::new(*item, ""))]).collect()
         }
-        Thing::Milestone(_) => Step::CloseMilestone { milestone: id },
-        Thing::Goal(_) => Step::EditGoal(GoalFields { goal: Some(id), active: Some(false), ..Default::default() }),
-        Thing::Kpi(name) => Step::RemoveKpi(name.clone()),
+        Thing::Milestone(_) => vec![Step::CloseMilestone { milestone: thing.to_string() }],
+        Thing::Goal(_) => vec![Step::EditGoal(GoalFields { goal: id, active: Some(false), ..Default::default() })],
+        Thing::Kpi(name) => vec![Step::RemoveKpi(name.clone())],
         _ => return Ok(Vec::new()),
     };
-    Ok(Vec::from_iter(attempt(ctx, person, step).await?.map(|why| format!("{thing} stays as it is. {why}"))))
+    let Some(why) = attempt(ctx, person, &steps).await? else { return Ok(Vec::new()) };
+    // A milestone that has to stay need not stay started.
+    if matches!(thing, Thing::Milestone(id) if ctx.get(*id).await?.lane == Lane::Now)
+        && later.iter().all(|entry| entry.field != "lane")
+    {
+        let back = MilestoneFields { milestone: Some(thing.to_string()), lane: Some(Lane::Next), ..Default::default() };
+        attempt(ctx, person, &[Step::EditMilestone(back)]).await?;
+    }
+    Ok(vec![format!("{thing} stays. {why}")])
 }
 
 /// Returns what could not be done, and why.
 async fn restore(ctx: &mut Ctx, person: &Person, delta: &Delta, later: &[Entry]) -> Result<Vec<String>> {
     let mut kept = Vec::new();
     for change in RESTORABLE.iter().filter_map(|field| delta.field(field)) {
-        let stays = format!("The {} of {} stays", change.field, delta.thing);
-        let now = ctx.db.latest(ctx.id(), Some(&delta.thing), Some(&change.field), 1).await?;
-        if let Some(act) = later.iter().rfind(|entry| entry.field == change.field) {
+        // A child is in its parent's milestone, so that follows its parent or stays with it.
+        let is_child = matches!(delta.thing, Thing::Item(id) if change.field == "milestone" && ctx.get(id).await?.parent.is_some());
+        let last = later.iter().rfind(|entry| entry.field == change.field || is_child && entry.field == "parent");
+        let stays = format!("The {} of {} stays", change.field, delta.thing.shown());
+        // A later change that has itself been undone is no obstacle.
+        if let Some(act) = last.filter(|act| act.undo.is_none() || !same(&act.after, &change.after)) {
             kept.push(format!("{stays}, because {} has changed it since.", shown(&act.actor)));
-        } else if !now.iter().any(|now| same(&now.after, &change.before))
-            && let Some(step) = step_back(ctx, &delta.thing, change).await?
-        {
-            kept.extend(attempt(ctx, person, step).await?.map(|why| format!("{stays}. {why}")));
+        } else if !is_child && let Some(step) = step_back(ctx, &delta.thing, change).await? {
+            kept.extend(attempt(ctx, person, &[step]).await?.map(|why| format!("{stays}. {why}")));
         }
     }
     Ok(kept)
@@ -151,10 +177,10 @@ async fn step_back(ctx: &Ctx, thing: &Thing, change: &FieldChange) -> Result<Opt
     Ok(Some(serde_json::from_value(step)?))
 }
 
-/// Takes one step, or returns why it was refused.
-async fn attempt(ctx: &mut Ctx, person: &Person, step: Step) -> Result<Option<String>> {
+/// Takes steps, or returns why they were refused.
+async fn attempt(ctx: &mut Ctx, person: &Person, steps: &[Step]) -> Result<Option<String>> {
     let checkpoint = ctx.checkpoint().await?;
-    match change::by_person(ctx, person, &[step]).await {
+    match change::by_person(ctx, person, steps).await {
         Err(Error::Refused(why)) => ctx.rewind(checkpoint).await.map(|()| Some(why)),
         other => other.map(|_| None),
     }

@@ -88,7 +88,8 @@ fn plan() -> Vec<TableCreateStatement> {
         in_project("outputs", &["item", "name"], [big_integer("item"), text("name"), blob("content")]),
         table("journal", [
             big_pk_auto("id"), big_integer("project"), big_integer("seq"), big_integer("at"), text("actor_kind"),
-            text("actor"), text_null("via"), big_integer_null("lease"), big_integer_null("card"), text("why"),
+            text("actor"), text_null("via"), big_integer_null("lease"), big_integer_null("card"),
+            big_integer_null("undo"), text("why"),
             text("thing"), text("field"), text("before"), text("after"),
         ]),
     ]
@@ -100,11 +101,12 @@ fn work() -> Vec<TableCreateStatement> {
         table("wakes", [
             big_pk_auto("id"), big_integer("project"), text("agent"), text("cause"), boolean("by_person"),
             big_integer("at"), big_integer("seq"), big_integer_null("lease"), boolean("reminded"), boolean("held"),
+                        big_integer("failures"), boolean("suspect"),
         ]),
         table("leases", [
             big_pk_auto("id"), big_integer("project"), text("job"), text("agent"), big_integer_null("item"),
             big_integer("slot"), big_integer("deadline"), text_null("stop"), boolean("broken"), text("turn"),
-            text("woke"),
+            text("woke"), text_null("result"),
         ]),
         in_project("workers", &["id"], [
             big_integer("id"), big_integer("item"), text("branch"), text("changes"), text("patch"), text("log"),

@@ -262,3 +262,76 @@ async fn an_answer_to_a_question_starts_a_persons_turn() {
     assert_eq!(scene.state("I-1").await, "ready");
     scene.finish().await;
 }
+
+#[tokio::test]
+async fn a_rejected_card_cannot_be_applied_in_parts() {
+    let mut scene = Scene::after(&["level ask", "milestone add Launch"]).await;
+    let (goal, start) = (
+        json!({ "op": "add_goal", "title": "Sell" }),
+        json!({ "op": "edit_milestone", "milestone": "M-1", "lane": "now" }),
+    );
+    scene.shell("edit M-1 --due 2031-03-01").await;
+    scene.silent(scene.change(scene.turn("Edited M-1").await, json!([goal, start])).await).await;
+    scene.post("C-1").await;
+    scene.shell("reject C-1").await;
+
+    let call = scene.change(scene.turn("Rejected by Ana.").await, json!([start])).await;
+    scene.post("This repeats part of C-1, which was rejected.").await;
+    let call = scene.change(call, json!([{ "op": "add_goal", "title": "Rest" }])).await;
+    has(call.result(), "Applied");
+    scene.silent(call).await;
+    scene.post("Added G-1 “Rest”").await;
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn harmless_steps_do_not_add_up_to_a_way_round_a_card() {
+    let plan = [
+        "milestone add Launch",
+        "add Logo --milestone M-1 --check It is red",
+        "add Box --milestone M-1",
+        "add Hers --parent I-2 --assignee ana",
+    ];
+    let mut scene = Scene::after(&plan).await;
+    let close = json!({ "op": "close_item", "item": "I-1" });
+    let child = json!([{ "op": "add_item", "key": "k", "title": "Dummy", "parent": "I-1" }, { "op": "close_item", "item": "k" }, close]);
+    proposed(&mut scene, child, "without the review that it needs").await;
+    proposed(
+        &mut scene,
+        json!([{ "op": "edit_item", "item": "I-1", "checks": [] }, close]),
+        "without the review that it needs",
+    )
+    .await;
+    proposed(&mut scene, json!([{ "op": "pause_item", "item": "I-2" }]), "This affects Ana's work.").await;
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn a_card_outlives_unrelated_changes() {
+    let mut scene = Scene::after(&["milestone add Launch", "add Logo --milestone M-1 --assignee bo"]).await;
+    let steps = json!([{ "op": "add_item", "key": "k", "title": "Sketch", "milestone": "M-1" }, { "op": "edit_item", "item": "I-1", "after": ["k"] }]);
+    let card = proposed(&mut scene, steps, "after none → “Sketch”").await;
+    scene.shell("add Other --milestone M-1").await;
+    scene.quiet_turn().await;
+    approve(&scene, "bo", &card).await;
+    assert_eq!(scene.json("show I-1").await["after"], json!(["I-3"]));
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn what_a_person_approves_is_what_they_were_shown() {
+    let (mut scene, worker) = Scene::working().await;
+    worker.run("echo guide >GUIDE.md; echo hi >.minga/outputs/post.md").await;
+    let card = scene.pass_review().await;
+    scene.say("bo", "Anything else?");
+    let call = scene
+        .tool(scene.turn("else").await, "attach", json!({ "item": "I-1", "name": "post.md", "text": "Other" }))
+        .await;
+    has(call.result(), "its outputs stay as they are");
+    scene.silent(scene.change(call, json!([{ "op": "edit_item", "item": "I-1", "title": "Fix a typo" }])).await).await;
+    scene.post("Edited I-1").await;
+    scene.post("C-2 · Merge I-1 “Fix a typo”?").await;
+    scene.press("bo", &card, "Approve");
+    scene.whisper("bo", "Closed: I-1 has changed.").await;
+    scene.finish().await;
+}

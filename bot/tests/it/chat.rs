@@ -157,3 +157,29 @@ async fn the_prompt_stops_growing_and_its_stable_part_stays_the_same() {
     scene.silent(call).await;
     scene.finish().await;
 }
+
+#[tokio::test]
+async fn an_answer_to_a_card_comes_with_its_thread_and_stays_as_private_as_that() {
+    let mut scene = Scene::after(&["goal add Sell"]).await;
+    let bo = scene.slack.user("bo");
+    scene.slack.say(&bo, &scene.slack.dm(&bo), "I am leaving.");
+    scene
+        .silent(
+            scene
+                .tool(
+                    scene.turn("leaving").await,
+                    "ask",
+                    json!({ "to": "bo", "about": "G-1", "text": "When?", "options": ["In May"] }),
+                )
+                .await,
+        )
+        .await;
+    let card = scene.post("When?").await;
+    scene.press("bo", &card, "In May");
+    let call = scene.turn("> In May").await;
+    has(call.prompt(), "> I am leaving.");
+    has(call.prompt(), "This is a direct conversation.");
+    scene.silent(call).await;
+    assert_eq!(scene.json("show G-1").await["comments"], json!([]));
+    scene.finish().await;
+}

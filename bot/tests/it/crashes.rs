@@ -111,3 +111,34 @@ async fn a_long_answer_survives_a_rate_limit_and_an_outage_in_order() {
     scene.post("Part 2").await;
     scene.finish().await;
 }
+
+#[tokio::test]
+async fn killed_during_the_push_it_keeps_the_result_and_runs_nothing_again() {
+    let (mut scene, worker) = Scene::working().await;
+    // The first push hangs in the remote's hook.
+    let (hook, pushing) = (scene.path("kiosk/.git/hooks/pre-receive"), scene.path("pushing"));
+    std::fs::write(&hook, format!("#!/bin/sh\nrm \"$0\"\nmkfifo {pushing:?}\nread line <{pushing:?}\nexit 1\n"))
+        .unwrap();
+    std::fs::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    worker.run("echo guide >GUIDE.md; echo notes >.minga/outputs/notes.md").await;
+    crate::scene::until("the push", async || pushing.exists()).await;
+    scene.crash().await;
+    tokio::fs::write(&pushing, "\n").await.unwrap();
+
+    scene.start().await;
+    let call = scene.turn("GUIDE.md (+1 −0)").await;
+    has(call.prompt(), "Its outputs: notes.md.");
+    scene.silent(call).await;
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn what_a_retired_agent_said_is_not_said_again_by_the_lead() {
+    let mut scene = Scene::after(&["hire rio --area release"]).await;
+    scene.say("ana", "@rio when does it ship?");
+    let _cut_off = scene.tool(scene.turn("ship").await, "say", json!({ "text": "On Friday." })).await;
+    scene.shell("retire rio").await;
+    scene.turn("You have answered this already.").await.say("On Friday.");
+    assert_eq!(scene.post("On Friday.").await.username, "Rio");
+    scene.finish().await;
+}

@@ -163,3 +163,46 @@ async fn a_post_that_a_channel_refuses_is_reported_and_kept() {
     assert_eq!(scene.post("@rio is set to").await.channel, release);
     scene.finish().await;
 }
+
+#[tokio::test]
+async fn a_message_that_breaks_its_turns_holds_up_no_other() {
+    let mut scene = Scene::after(&[]).await;
+    scene.say("ana", "Poison.");
+    scene.turn("Poison.").await.cut_off("Bla");
+    scene.post("cut off at its length limit").await;
+    let second = scene.turn("Poison.").await;
+    scene.say("bo", "What is 2 + 2?");
+    scene.settle().await;
+    second.cut_off("Bla");
+    let call = scene.turn("2 + 2").await;
+    lacks(call.prompt(), "Poison.");
+    call.say("4.");
+    scene.post("4.").await;
+    scene.silent(scene.turn("Poison.").await).await;
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn a_turn_that_runs_out_of_steps_is_not_paid_for_twice_unasked() {
+    let mut scene = Scene::after(&[]).await;
+    scene.say("ana", "Read for ever.");
+    for _ in 0..40 {
+        scene.model.next().await.call("read", json!({}));
+    }
+    let card = scene.post("used all of its model calls").await;
+    scene.press("bo", &card, "Stop");
+    scene.edited(&card, "Stopped by Bo.").await;
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn a_short_rate_limit_does_not_start_a_turn_over() {
+    let mut scene = Scene::after(&[]).await;
+    scene.say("ana", "What is planned?");
+    scene.tool(scene.turn("planned").await, "read", json!({})).await.rate_limit(Duration::from_secs(1));
+    let call = scene.model.next().await;
+    assert_eq!(call.result(), "Nothing is planned.");
+    call.say("Nothing.");
+    scene.post("Nothing.").await;
+    scene.finish().await;
+}

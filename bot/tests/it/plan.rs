@@ -104,3 +104,19 @@ async fn the_journal_has_who_where_and_each_field() {
     ]);
     assert_eq!(json!(entries), expected);
 }
+
+#[tokio::test]
+async fn commands_are_understood_as_people_type_them() {
+    let mut host =
+        project(&["goal add Sell", "kpi add Weekly users --goal G-1", "kpi record weekly USERS -1.5", "pause all"])
+            .await;
+    assert_eq!(host.json("kpi show Weekly users").await["numbers"], json!([{ "value": -1.5, "provisional": false }]));
+    assert_eq!(host.json("status").await["agents"][0]["paused"], true);
+
+    host.variables.push(("OPENAI_API_KEY", "sk-made-up-for-this-test".into()));
+    host.shell("add Rotate sk-made-up-for-this-test").await;
+    host.variables.clear();
+    assert_eq!(host.json("show I-1").await["title"], "Rotate [secret]");
+    host.shell("cancel I-1").await;
+    assert_eq!(host.refused("add Deploy --after I-1").await, "I-1 is cancelled, so nothing can come after it.");
+}

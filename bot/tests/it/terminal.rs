@@ -109,3 +109,12 @@ async fn a_home_with_a_very_long_path_works() {
     chat.type_in("/minga plan\n").await;
     has(&chat.close().await, "Nothing is planned.");
 }
+
+#[tokio::test]
+async fn a_long_script_gets_every_answer() {
+    let host = Host::new().await;
+    std::fs::write(host.path("script"), format!("/minga help {}\n", " ".repeat(200) + "add").repeat(1500)).unwrap();
+    let output = host.minga().stdin(std::fs::File::open(host.path("script")).unwrap()).output();
+    let output = tokio::time::timeout(std::time::Duration::from_secs(300), output).await.unwrap().unwrap();
+    assert_eq!(String::from_utf8(output.stdout).unwrap().matches("Usage: /minga add").count(), 1500);
+}

@@ -77,7 +77,7 @@ async fn undoing_a_start_moves_the_milestone_back_and_names_its_workers() {
     scene.press("bo", &message, "Undo");
     let report = scene.post("lane now → next").await;
     has(&report.text, "W-1 is running on I-1 “Logo”");
-    let call = scene.change(scene.turn("Undo U-1").await, start.clone()).await;
+    let call = scene.change(scene.turn("Undo U-1").await, start).await;
     has(call.result(), "Bo set the lane of M-1 to \"next\". That was on purpose");
     scene.silent(call).await;
 
@@ -87,9 +87,20 @@ async fn undoing_a_start_moves_the_milestone_back_and_names_its_workers() {
     let call =
         scene.change(scene.turn("Stopped work on I-1").await, json!([{ "op": "retry_item", "item": "I-1" }])).await;
     has(call.result(), "That was on purpose");
-    scene.silent(call).await;
+    let call = scene.change(call, json!([{ "op": "cancel_item", "item": "I-1" }])).await;
+    let reopen = json!([{ "op": "reopen_item", "item": "I-1" }]);
+    let call = scene.change(call, reopen.clone()).await;
+    has(call.result(), "That was on purpose");
+    scene
+        .silent(scene.tool(call, "ask", json!({ "to": "bo", "about": "M-1", "text": "Shall I reopen it?" })).await)
+        .await;
+    scene.post("Cancelled I-1").await;
+    scene.post("Shall I reopen it?").await;
 
-    has(&done(&mut scene, start).await.text, "Started M-1");
+    scene.silent(scene.turn("Everything in M-1").await).await;
+    scene.shell("answer C-1 Yes").await;
+    scene.silent(scene.change(scene.turn("> Yes").await, reopen).await).await;
+    scene.post("Reopened I-1").await;
     scene.finish().await;
 }
 
@@ -103,6 +114,48 @@ async fn a_message_that_is_older_than_a_persons_edit_does_not_outrank_it() {
     has(call.result(), "Ana set the title of M-1");
     call.say("Ana has just renamed it.");
     assert!(scene.post("Ana has just renamed it.").await.buttons.is_empty());
+    scene.quiet_turn().await;
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn undos_stack_and_leave_containers_as_they_were() {
+    let plan = [
+        "milestone add One",
+        "milestone add Two",
+        "add Box --milestone M-1",
+        "add Lid --parent I-1",
+        "add Plain --milestone M-1",
+    ];
+    let mut scene = Scene::after(&plan).await;
+    let changes = [
+        json!([{ "op": "add_item", "title": "Half", "parent": "I-3" }]),
+        json!([{ "op": "edit_item", "item": "I-4", "title": "First half" }]),
+        json!([{ "op": "edit_item", "item": "I-2", "urgent": true }, { "op": "edit_item", "item": "I-1", "milestone": "M-2" }]),
+    ];
+    for steps in changes {
+        done(&mut scene, steps).await;
+    }
+    scene.shell("pause").await;
+    for undo in ["U-3", "U-2", "U-1"] {
+        has(&scene.shell(&format!("undo {undo}")).await, &format!("Undid {undo}:"));
+    }
+    let (lid, plain) = (scene.json("show I-2").await, scene.json("show I-3").await);
+    assert_eq!(
+        json!([lid["parent"], lid["milestone"], plain["waits_for"]]),
+        json!(["I-1", "M-1", "M-1 to move into Now"])
+    );
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn a_new_milestone_that_has_to_stay_leaves_now() {
+    let mut scene = Scene::after(&[]).await;
+    let message = done(&mut scene, plan_for_a_guide()).await;
+    scene.worker().await;
+    scene.shell("comment I-1 Keep it short.").await;
+    scene.press("bo", &message, "Undo");
+    assert_eq!(scene.post("lane now → next").await.labels(), ["Stop W-1"]);
     scene.quiet_turn().await;
     scene.finish().await;
 }

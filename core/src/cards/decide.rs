@@ -4,7 +4,7 @@ use super::{Subject, end, get, proposals};
 use crate::{
     budget,
     change::{
-        self, AgentSettings, OnItem, Step,
+        self, OnItem, Step,
         gate::{self, Asker, Verdict},
         within,
     },
@@ -14,12 +14,12 @@ use crate::{
     inbox,
     store::{
         Packed,
-        agents::Agent,
         cards::{Card, CardState},
         items::{Approval, Errand, Item, ItemState},
         journal::COMMENT,
         people::{Person, Role},
     },
+    turns,
     views::{joined, quote},
     wakes::{self, Cause},
 };
@@ -42,11 +42,17 @@ pub async fn decide(ctx: &mut Ctx, person: &Person, id: CardRef, decision: Decis
     if card.state != CardState::Open {
         refuse!("{id} is decided already. {}", card.outcome);
     }
-    let who = person.name.capitalised();
+    let (who, place) = (person.name.capitalised(), card.place.as_deref().cloned());
+    let direct = match &place {
+        Some(place) => place.channel.terminal_of().is_none() && ctx.db.channel(&place.channel).await?.is_none(),
+        None => false,
+    };
     let (state, outcome) = match (&decision, &*card.subject) {
         (Decision::Answer(text), Subject::Question { about, .. }) => {
             let text = within(text, "An answer", 4000)?;
-            ctx.note(about, COMMENT, format!("Answer to {id}: {text}").into()).await?;
+            if !direct {
+                ctx.note(about, COMMENT, format!("Answer to {id}: {text}").into()).await?;
+            }
             (CardState::Accepted, format!("Answered by {who}:\n{}", quote(&text)))
         }
         (Decision::Answer(_), _) => refuse!("{id} is not a question. Use `approve {id}` or `reject {id}`."),
@@ -59,8 +65,15 @@ pub async fn decide(ctx: &mut Ctx, person: &Person, id: CardRef, decision: Decis
         }
     };
     if matches!(*card.subject, Subject::Change(_) | Subject::Question { .. }) {
-        let cause = Cause::CardDecided { card: id, by: person.name.clone(), place: card.place.as_deref().cloned() };
-        wakes::add(ctx, &ctx.team.agent_or_lead(Some(&card.agent)).name, cause).await?;
+        let cause = Cause::CardDecided {
+            card: id,
+            by: person.name.clone(),
+            place,
+            direct,
+            answered: matches!(decision, Decision::Answer(_)),
+        };
+        let agent = ctx.team.agent_or_lead(Some(&card.agent)).name.clone();
+        wakes::add(ctx, &agent, cause).await?;
     }
     end(ctx, card, state, outcome.clone()).await?;
     Ok((state, outcome))
@@ -95,9 +108,7 @@ async fn accept(ctx: &mut Ctx, person: &Person, card: &Card) -> Result<(CardStat
             drop(change::by_person(ctx, person, &[Step::RetryItem(OnItem::new(*item, ""))]).await?)
         }
         Subject::Chain => wakes::release(ctx, &ctx.team.agent_or_lead(Some(&card.agent)).name, true).await?,
-        Subject::FailingTurns => {
-            ctx.put(Agent { retry_at: None, failures: 0, ..ctx.team.agent(&card.agent)?.clone() }).await?
-        }
+        Subject::FailingTurns => turns::settle_failures(ctx, &card.agent, true).await?,
         Subject::NoRunner { .. } => drop(ctx.engine.parts.runner.describe().map_err(crate::Error::Refused)?),
         Subject::Budget { .. } => budget::extend(ctx).await?,
     }
@@ -132,15 +143,13 @@ async fn decline(ctx: &mut Ctx, person: &Person, card: &Card, text: &str) -> Res
             let why = format!("{} rejected pushing its changes to CI. {text}", person.name.capitalised());
             wakes::comment(ctx, &Thing::Item(*item), &why).await?;
             let item = ctx.update(*item, |item| item.block(why.trim())).await?;
-            wakes::add(ctx, &ctx.team.agent_of(&item).name, Cause::Blocked { item: item.id }).await.map(|()| "Rejected")
+            let agent = ctx.team.agent_of(&item).name.clone();
+            wakes::add(ctx, &agent, Cause::Blocked { item: item.id }).await.map(|()| "Rejected")
         }
         Subject::Attempts { .. } | Subject::Budget { .. } | Subject::NoRunner { .. } => Ok("Stopped"),
         Subject::Chain => {
             wakes::release(ctx, &ctx.team.agent_or_lead(Some(&card.agent)).name, false).await.map(|()| "Stopped")
         }
-        Subject::FailingTurns => {
-            let pause = AgentSettings { paused: Some(true), ..Default::default() }.step(&card.agent);
-            change::by_person(ctx, person, &[pause]).await.map(|_| "Stopped")
-        }
+        Subject::FailingTurns => turns::settle_failures(ctx, &card.agent, false).await.map(|()| "Stopped"),
     }
 }

@@ -17,7 +17,14 @@ use crate::{
 
 pub(super) fn approval_of(item: &Item) -> Subject {
     let (head, checks) = (item.head.as_deref().cloned(), item.checks.to_vec());
-    Subject::Approval { item: item.id, head, owner: item.owner.clone(), checks }
+    Subject::Approval {
+        item: item.id,
+        head,
+        owner: item.owner.clone(),
+        title: item.title.clone(),
+        spec: item.spec.clone(),
+        checks,
+    }
 }
 
 pub async fn ask_approval(ctx: &Ctx, item: &Item) -> Result<()> {

@@ -43,6 +43,8 @@ pub enum Subject {
         item: ItemRef,
         head: Option<Commit>,
         owner: Name,
+        title: String,
+        spec: String,
         checks: Vec<String>,
     },
     /// Work that changes CI definitions, which would run as soon as it is pushed.

@@ -74,11 +74,14 @@ impl Stepper<'_> {
 
     async fn fill_links(&self, item: &mut Item, fields: &ItemFields) -> Result<()> {
         if let Some(after) = &fields.after {
-            item.after.clear();
+            let before = std::mem::take(&mut *item.after);
             for text in short(after, "after")? {
-                let earlier = self.find::<ItemRef>(text).await?.id;
-                if !item.after.contains(&earlier) {
-                    item.after.push(earlier);
+                let earlier = self.find::<ItemRef>(text).await?;
+                if earlier.state == ItemState::Cancelled && !before.contains(&earlier.id) {
+                    refuse!("{} is cancelled, so nothing can come after it.", earlier.id);
+                }
+                if !item.after.contains(&earlier.id) {
+                    item.after.push(earlier.id);
                 }
             }
         }
@@ -162,22 +165,11 @@ impl Stepper<'_> {
             self.ctx.update(parent, |parent| parent.container = container).await?;
         }
         if before.is_some_and(|before| before.milestone != item.milestone) {
-            for child in self.descendants(&item).await? {
+            for child in self.ctx.descendants(&item).await? {
                 self.ctx.update(child.id, |child| child.milestone = item.milestone).await?;
             }
         }
         Ok(())
-    }
-
-    pub(super) async fn descendants(&self, item: &Item) -> Result<Vec<Item>> {
-        let mut found = Vec::new();
-        let mut containers: Vec<ItemRef> = item.container.then_some(item.id).into_iter().collect();
-        while let Some(container) = containers.pop() {
-            let children = self.ctx.db.children(self.ctx.id(), container).await?;
-            containers.extend(children.iter().filter(|child| child.container).map(|child| child.id));
-            found.extend(children);
-        }
-        Ok(found)
     }
 
     /// An item waits for its children, and for what it or any item above it comes after.
@@ -193,7 +185,7 @@ impl Stepper<'_> {
                 Some(parent) => above = self.ctx.get(parent).await?.parent,
             }
         }
-        let family: Vec<Item> = [item.clone()].into_iter().chain(self.descendants(item).await?).collect();
+        let family: Vec<Item> = [item.clone()].into_iter().chain(self.ctx.descendants(item).await?).collect();
         for member in family {
             let (mut seen, mut next) = (HashSet::new(), self.awaited(member.clone()).await?);
             while let Some(id) = next.pop() {
@@ -210,7 +202,7 @@ impl Stepper<'_> {
 
     async fn awaited(&self, item: Item) -> Result<Vec<ItemRef>> {
         let children = self.ctx.db.children(self.ctx.id(), item.id).await?;
-        let lineage = crate::workers::lineage(self.ctx, item).await?;
+        let lineage = self.ctx.lineage(item).await?;
         Ok(lineage.into_iter().flat_map(|item| item.after.0).chain(children.iter().map(|child| child.id)).collect())
     }
 }

@@ -18,7 +18,7 @@ impl Stepper<'_> {
         rule(&mut item)?;
         if item.state == ItemState::Done {
             let open: Vec<Item> =
-                self.descendants(&item).await?.into_iter().filter(|child| child.state.is_open()).collect();
+                self.ctx.descendants(&item).await?.into_iter().filter(|child| child.state.is_open()).collect();
             if !open.is_empty() {
                 refuse!(
                     "{} still holds {}. Close or cancel them first.",
@@ -51,7 +51,7 @@ impl Stepper<'_> {
         self.shift(on, |item| open(item).map(|()| item.enter(ItemState::Cancelled))).await?;
         let item = self.find::<ItemRef>(&on.item).await?;
         let mut cancelled = vec![item.id];
-        for child in self.descendants(&item).await?.into_iter().filter(|child| child.state.is_open()) {
+        for child in self.ctx.descendants(&item).await?.into_iter().filter(|child| child.state.is_open()) {
             self.ctx.update(child.id, |child| child.enter(ItemState::Cancelled)).await?;
             cancelled.push(child.id);
         }
@@ -82,7 +82,7 @@ impl Stepper<'_> {
         {
             milestone = None;
         }
-        for child in self.descendants(&item).await? {
+        for child in self.ctx.descendants(&item).await? {
             self.ctx.update(child.id, |child| child.milestone = milestone).await?;
         }
         self.shift(on, |item| {

@@ -16,6 +16,7 @@ use std::collections::HashMap;
 
 pub use effects::Proposer;
 use gate::{Asker, Effect, Verdict};
+pub use overrides::gist;
 pub use step::*;
 
 use crate::{
@@ -74,22 +75,23 @@ pub async fn apply(ctx: &mut Ctx, proposer: Option<&Proposer>, steps: &[Step]) -
             Error::Refused(why) if steps.len() > 1 => refusal!("Step {}: {why}", index + 1),
             other => other,
         })?;
-        for effect in effects::of(stepper.ctx, proposer, step, &stepper.ctx.edits_from(position)).await? {
-            if !effects.contains(&effect) {
-                effects.push(effect);
-            }
-        }
+        effects.extend(effects::of_step(stepper.ctx, proposer, step, &stepper.ctx.edits_from(position)).await?);
     }
     let Stepper { ctx, asides, .. } = stepper;
-    let deltas = ctx.edits_from(start).iter().map(Edit::delta).collect();
-    let mut change = Change { deltas, asides, effects };
+    let edits = ctx.edits_from(start);
+    let mut change = Change { deltas: edits.iter().map(Edit::delta).collect(), asides, effects: Vec::new() };
     if let Some(proposer) = proposer {
-        change.effects.extend(overrides::find(ctx, proposer, &change).await?.map(Effect::Overrides));
+        // Steps that are each harmless may add up to something that is not.
+        effects.extend(effects::of_edits(ctx, Some(proposer), &edits).await?);
+        effects.extend(overrides::find(ctx, proposer, &change).await?);
+    }
+    for effect in effects {
+        if !change.effects.contains(&effect) {
+            change.effects.push(effect);
+        }
     }
     Ok(change)
 }
-
-pub use overrides::gist;
 
 /// Takes the steps of one change.
 struct Stepper<'a> {

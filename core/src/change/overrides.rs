@@ -1,37 +1,48 @@
 //! What a person changed, they changed on purpose. Only a newer message from a person lets an agent go against it.
 
-use super::{Aside, Change, Proposer};
+use super::{Aside, Change, Proposer, gate::Effect};
 use crate::{
     cards::Subject,
     ctx::Ctx,
     error::Result,
     ids::{Seq, Thing},
-    journal::{Delta, FieldChange, same, shown},
-    store::{cards::CardState, journal::Entry},
+    journal::{Delta, FieldChange, Tense, bullets, same, shown},
+    store::{
+        cards::{Card, CardState},
+        journal::{ActorKind, Entry},
+    },
+    text::clip,
 };
 
-/// Why the change would go against a person's act, if it would.
-pub(super) async fn find(ctx: &Ctx, proposer: &Proposer, change: &Change) -> Result<Option<String>> {
+/// The ways in which a change would go against people's acts.
+pub(super) async fn find(ctx: &Ctx, proposer: &Proposer, change: &Change) -> Result<Vec<Effect>> {
     let since = proposer.told_at;
-    let mut reason = rejected_card(ctx, change, since).await?;
+    let mut effects = Vec::from_iter(rejected_card(ctx, change, since).await?);
     for delta in &change.deltas {
-        if reason.is_none() {
-            reason =
-                if delta.created { made_again(ctx, delta, since).await? } else { put_back(ctx, delta, since).await? };
-        }
+        let act =
+            if delta.created { made_again(ctx, delta, since).await? } else { put_back(ctx, delta, since).await? };
+        effects.extend(act.map(on_purpose));
     }
-    Ok(reason.map(|reason| {
-        format!("{reason} That was on purpose: plan around it, or use `say` to explain why you would do otherwise.")
-    }))
+    Ok(effects)
 }
 
-/// What makes two changes the same proposal, however their details are worded.
+fn on_purpose(act: String) -> Effect {
+    Effect::Overrides(format!(
+        "{act} That was on purpose: plan around it, or use `say` to explain why you would do otherwise."
+    ))
+}
+
+/// The facts of a change, however their details are worded. New things go by their titles, since the same proposal
+/// would give them other refs on another day.
 pub fn gist(change: &Change) -> Vec<String> {
+    let is_new = |delta: &&Delta| delta.created && !delta.title.is_empty();
+    let by_title = |fact: String, new: &Delta| fact.replace(&format!("\"{}\"", new.thing), &new.title.to_lowercase());
     let of_delta = |delta: &Delta| -> Vec<String> {
-        if delta.created && !delta.title.is_empty() {
+        if is_new(&delta) {
             return vec![format!("add {}", delta.title.to_lowercase())];
         }
-        delta.visible().map(|change| format!("{} {} {}", delta.thing, change.field, change.after)).collect()
+        let facts = delta.visible().map(|change| format!("{} {} {}", delta.thing, change.field, change.after));
+        facts.map(|fact| change.deltas.iter().filter(is_new).fold(fact, by_title)).collect()
     };
     let sent = change.asides.iter().filter_map(|aside| match aside {
         Aside::Announcement(text) => Some(text.clone()),
@@ -40,30 +51,43 @@ pub fn gist(change: &Change) -> Vec<String> {
     change.deltas.iter().flat_map(of_delta).chain(sent).collect()
 }
 
-async fn rejected_card(ctx: &Ctx, change: &Change, since: Seq) -> Result<Option<String>> {
-    let gist = gist(change);
-    let rejected = ctx.db.cards(ctx.id(), CardState::Declined).await?.into_iter().find(|card| {
-        card.seq > since
-            && matches!(&*card.subject, Subject::Change(old) if old.gist.iter().all(|fact| gist.contains(fact)))
-    });
-    Ok(rejected.map(|card| format!("This repeats {}. {}", card.id, card.outcome)))
+/// The same proposal is refused. A part or a variant of it may be what the person wants, and that is theirs to say.
+async fn rejected_card(ctx: &Ctx, change: &Change, since: Seq) -> Result<Option<Effect>> {
+    let (gist, steps) = (gist(change), bullets(&change.describe(Tense::Proposed)));
+    let mut rejected = ctx.db.cards(ctx.id(), CardState::Declined).await?;
+    rejected.retain(|card| card.seq > since && gist_of(card).iter().any(|fact| gist.contains(fact)));
+    Ok(match rejected.iter().find(|card| gist_of(card) == gist && card.body.ends_with(&steps)) {
+        Some(card) => Some(on_purpose(format!("This repeats {}. {}\n", card.id, card.outcome))),
+        None => rejected
+            .first()
+            .map(|card| Effect::Bypass(format!("This repeats part of {}, which was rejected.", card.id))),
+    })
+}
+
+fn gist_of(card: &Card) -> &[String] {
+    if let Subject::Change(proposal) = &*card.subject { &proposal.gist } else { &[] }
 }
 
 async fn put_back(ctx: &Ctx, delta: &Delta, since: Seq) -> Result<Option<String>> {
+    // Approving an agent's proposal does not stop that agent from proposing its sequel.
+    let is_own_act = |entry: &&Entry| entry.by_person() && entry.card.is_none();
     for change in delta.visible() {
         let earlier = earlier_changes(ctx, &delta.thing, &change.field, since).await?;
-        let act = match change.field.as_str() {
-            // A state moves on by itself, and a person's say in it ends when it does.
-            "state" => earlier.last().filter(|act| act.by_person() && reverses_state(act, change)),
-            _ => earlier.iter().rfind(|act| act.by_person()).filter(|act| same(&act.before, &change.after)),
+        let act = if change.field == "state" {
+            // A person's say in a state lasts until work has moved it on.
+            let last = earlier.iter().rfind(|entry| entry.actor_kind != ActorKind::Agent);
+            last.filter(is_own_act).filter(|act| reverses_state(act, change))
+        } else {
+            let left_behind = earlier.iter().filter(is_own_act).any(|act| same(&act.before, &change.after));
+            earlier.iter().rfind(is_own_act).filter(|last| left_behind && !same(&last.after, &change.after))
         };
         if let Some(act) = act {
-            let value = crate::text::clip(&act.after.to_string(), 80).into_owned();
+            let (who, value) = (shown(&act.actor), act.after.to_string());
             return Ok(Some(format!(
-                "{} set the {} of {} to {value}.",
-                shown(&act.actor),
+                "{who} set the {} of {} to {}.",
                 change.field,
-                delta.thing.shown()
+                delta.thing.shown(),
+                clip(&value, 80)
             )));
         }
     }

@@ -5,10 +5,9 @@ use crate::{
     cards::{self, Decision},
     change::{self, AgentFields, AgentSettings, OnItem, Step},
     error::{Result, refuse},
-    ids::{CardRef, ItemRef, Name, Thing, UndoRef},
-    journal::Edit,
+    ids::{CardRef, ItemRef, Name, Thing},
     levels,
-    store::{agents::Level, cards::CardState, milestones::Lane},
+    store::{agents::Level, cards::CardState},
     undo,
     views::{self, View, joined, paragraphs, titled},
 };
@@ -40,15 +39,22 @@ impl Run<'_> {
             Cards::Approve { card } | Cards::Continue { card } => self.decide(card, Decision::Yes).await,
             Cards::Reject { card, text } => self.decide(card, Decision::No(text.unwrap_or_default())).await,
             Cards::Answer { card, text } => self.decide(card, Decision::Answer(text)).await,
-            Cards::Undo { undo } => self.undo(undo).await,
+            Cards::Undo { undo } => {
+                Ok(Reply::to(Audience::Channel, undo::undo(&mut self.ctx, &self.person, undo).await?))
+            }
         }
     }
 
     async fn pause(&mut self, target: Target, paused: bool) -> Result<Reply> {
         let item = target.target.as_deref().and_then(|text| text.parse::<ItemRef>().ok());
+        let named_all = target
+            .target
+            .as_ref()
+            .and_then(|name| name.parse::<Name>().ok())
+            .is_some_and(|name| name.as_str() == "all" && self.ctx.team.find_agent(&name).is_none());
         let agents: Vec<Name> = match item {
             Some(_) => Vec::new(),
-            None if target.all => self.ctx.team.agents.iter().map(|agent| agent.name.clone()).collect(),
+            None if target.all || named_all => self.ctx.team.agents.iter().map(|agent| agent.name.clone()).collect(),
             None => vec![self.agent_or_default(target.target.map(|name| name.parse()).transpose()?).await?],
         };
         let item_step = item.map(|item| if paused { Step::PauseItem } else { Step::ResumeItem }(OnItem::new(item, "")));
@@ -108,23 +114,5 @@ impl Run<'_> {
         // Whoever approved something that did not happen must not have to notice it on the card.
         let audience = if state == CardState::Closed { Audience::Caller } else { Audience::Shown };
         Ok(Reply::to(audience, View::new(format!("{card}: {outcome}"), json)))
-    }
-
-    async fn undo(&mut self, id: UndoRef) -> Result<Reply> {
-        let undone = undo::undo(&mut self.ctx, &self.person, id).await?;
-        let moved_back = |edit: &Edit| match edit {
-            Edit::Milestone(versions)
-                if versions.changed(|milestone| &milestone.lane) && versions.after.lane != Lane::Now =>
-            {
-                Some(versions.after.id)
-            }
-            _ => None,
-        };
-        let milestones: Vec<_> = undone.edits.iter().filter_map(moved_back).collect();
-        let workers =
-            views::running(&self.ctx, |item| item.milestone.is_some_and(|milestone| milestones.contains(&milestone)))
-                .await?;
-        let view = View::message(paragraphs([undone.report, workers.text]));
-        Ok(Reply::to(Audience::Channel, View { buttons: workers.buttons, ..view }))
     }
 }

@@ -263,9 +263,9 @@ pub enum KpiAction {
     },
     /// Record a number
     Record {
-        name: String,
-        #[arg(value_parser = amount)]
-        value: f64,
+        /// The KPI's name, and then the number
+        #[arg(value_name = "TEXT", value_parser = name_and_number)]
+        number: (String, f64),
         #[arg(long)]
         provisional: bool,
     },
@@ -413,4 +413,9 @@ pub struct Invitation {
 fn amount(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_start_matches('$').replace('_', "").parse().ok();
     number.filter(|number: &f64| number.is_finite()).ok_or("write a plain number, such as 1500 or 12.5")
+}
+
+fn name_and_number(text: &str) -> Result<(String, f64), &'static str> {
+    let (name, number) = text.rsplit_once(char::is_whitespace).ok_or("give the KPI's name and then a number")?;
+    Ok((name.trim().trim_matches(['"', '“', '”']).into(), amount(number)?))
 }

@@ -51,14 +51,17 @@ impl Engine {
     /// Runs a command as the shell's user, who owns every project.
     pub async fn command(self: &Arc<Self>, mut request: Request) -> Result<View> {
         projects::resolve_repo(self, &mut request).await?;
-        let Request { command, project, folder } = request;
+        let (secrets, mut command) = (&self.parts.secrets, serde_json::to_value(&request.command)?);
+        secrets.clean_all(&mut command);
+        let (command, Request { project, folder, .. }) = (serde_json::from_value(command)?, request);
         let looks = needs(&command) == Role::Viewer && !matches!(command, Command::Setup(_));
         let db = if looks { self.store.read().await? } else { self.store.write().await? };
-        let reply = run(self, &db, &Caller::Shell(&folder), command, project.as_ref()).await?;
+        let mut reply = run(self, &db, &Caller::Shell(&folder), command, project.as_ref()).await?;
         if !looks {
             db.commit().await?;
         }
-        Ok(View { text: self.parts.secrets.clean(&reply.view.text), ..reply.view })
+        secrets.clean_all(&mut reply.view.json);
+        Ok(View { text: secrets.clean(&reply.view.text), ..reply.view })
     }
 }
 

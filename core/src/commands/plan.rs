@@ -57,7 +57,7 @@ impl Run<'_> {
                 ..Default::default()
             }),
             Plan::Kpi(KpiAction::Add { name, goal, target }) => Step::AddKpi { goal: goal.to_string(), name, target },
-            Plan::Kpi(KpiAction::Record { name, value, provisional }) => {
+            Plan::Kpi(KpiAction::Record { number: (name, value), provisional }) => {
                 return wakes::record_number(&mut self.ctx, &name, value, provisional).await.map(Reply::done);
             }
             Plan::Kpi(KpiAction::Show { name }) => {

@@ -44,7 +44,10 @@ fn split(line: &str) -> Vec<Word<'_>> {
         let (text, length, quoted) = match rest.match_indices(closers).find(ends_word) {
             Some((close, quote)) => (&rest[inside..close], close + quote.len(), true),
             None => {
-                let length = rest.find(char::is_whitespace).unwrap_or(rest.len());
+                let word = rest.split(char::is_whitespace).next().unwrap_or(rest);
+                // What follows `--name=` is a word of its own, which may be quoted.
+                let length =
+                    word.find('=').filter(|_| word.starts_with(['-', '—', '–'])).map_or(word.len(), |sign| sign + 1);
                 (&rest[..length], length, false)
             }
         };
@@ -93,16 +96,26 @@ impl<'a> Shaper<'a> {
         shaped.into_iter().chain(positionals).collect()
     }
 
-    /// An option before a missing title takes one word, so that the title is left over.
     fn take_option(&mut self, name: &str, value: Option<&str>, title_is_missing: bool) -> String {
+        let end = self.words[0].span.end;
         self.words = &self.words[1..];
-        let wants_value = self.find(name).filter(|arg| arg.get_action().takes_values() && !arg.is_require_equals_set());
-        match (value, wants_value) {
-            (Some(value), _) => format!("--{name}={value}"),
-            (None, Some(arg)) if self.words.first().is_some_and(|word| !self.ends_text(word)) => {
-                format!("--{name}={}", self.take(is_prose(arg) && !title_is_missing))
+        let (arg, next) = (self.find(name).filter(|arg| arg.get_action().takes_values()), self.words.first());
+        let has_value = match (value, arg, next) {
+            (Some(_), _, Some(next)) if self.line.is_some() && next.span.start == end => true,
+            (Some(value), ..) => return format!("--{name}={value}"),
+            (None, Some(flag), Some(next)) if flag.is_require_equals_set() => {
+                !title_is_missing
+                    && ["yes", "no", "on", "off", "true", "false"].contains(&next.text.to_lowercase().as_str())
             }
-            _ => format!("--{name}"),
+            (None, Some(_), Some(next)) => !self.ends_text(next),
+            _ => false,
+        };
+        // Before a title, only quotes can say where a value ends. A shell has taken them off already.
+        let one_word = title_is_missing && next.is_some_and(|next| next.quoted || self.line.is_none());
+        if has_value {
+            format!("--{name}={}", self.take(arg.is_some_and(is_prose) && !one_word))
+        } else {
+            format!("--{name}")
         }
     }
 
@@ -117,12 +130,14 @@ impl<'a> Shaper<'a> {
     }
 
     /// In a shell every option does. In chat, where text often speaks of options, only one that this command takes, or
-    /// what looks like a typo for one.
+    /// what looks like a typo for one, or a closing `--project NAME`.
     fn ends_text(&self, word: &Word) -> bool {
         let Some((name, _)) = option(word) else { return false };
         let has_options = self.command.get_arguments().any(|arg| arg.get_long().is_some() && !arg.is_global_set());
         let mut known = self.options().filter_map(Arg::get_long);
-        if self.line.is_none() && word.text.starts_with("--") {
+        let names_project = name == "project"
+            && self.words.iter().rev().nth(1).is_some_and(|last_but_one| last_but_one.span == word.span);
+        if self.line.is_none() && word.text.starts_with("--") || names_project {
             return true;
         }
         has_options
@@ -170,6 +185,15 @@ mod tests {
         check("add Support --force — at last --due 1 Mar", &["add", "--due=1 Mar", "--", "Support --force — at last"]);
         check("add Fix it --sepc now", &["add", "--sepc", "--", "Fix it", "now"]);
         check("add --milestone M-1 --spec \"a b\" Fix it", &["add", "--milestone=M-1", "--spec=a b", "--", "Fix it"]);
+        check(
+            "add --spec=\"a b\" Fix --due=1 Mar --urgent no",
+            &["add", "--spec=a b", "--due=1 Mar", "--urgent=no", "--", "Fix"],
+        );
+        check("add --check tests pass Fix login", &["add", "--check=tests pass Fix login"]);
+        check(
+            "brief set Use --project x=1 --project other",
+            &["brief", "set", "--project=other", "--", "Use --project x=1"],
+        );
         check("comment i-1 --json is \"wrong\" here", &["comment", "--", "i-1", "--json is \"wrong\" here"]);
         check("--project Kiosk Brief Set 'tis a kiosk", &["--project=Kiosk", "brief", "set", "--", "'tis a kiosk"]);
     }

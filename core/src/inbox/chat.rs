@@ -7,7 +7,7 @@ use crate::{
     Engine,
     ctx::Ctx,
     error::Result,
-    ids::{AccountId, Name, ProjectId, SurfaceKind},
+    ids::{AccountId, Name, ProjectId},
     journal::Actor,
     outbox::{self, Draft},
     ports::surface::{BOT_MENTION, Event, Inbound},
@@ -176,19 +176,9 @@ async fn wake(ctx: &mut Ctx, name: &Name, message: &Message) -> Result<()> {
     wakes::add(ctx, name, cause(message)).await?;
     wakes::person_acted(ctx).await?;
 
-    let mut agent = ctx.team.agent(name)?.clone();
-    if agent.paused {
-        let notice = format!("@{name} is paused. Your message waits: @{name} reads it when resumed.");
-        return ctx.post(&message.place(), Draft::new(notice)).await;
+    if !ctx.team.agent(name)?.paused {
+        return Ok(());
     }
-    // Someone is waiting, so a turn that failed is tried again at once. Trouble is told once for each channel, but a
-    // terminal shows no history, and a missing model stays missing until someone acts.
-    if agent.retry_at.is_some() || !agent.told.is_empty() {
-        agent.retry_at = None;
-        if message.channel.surface == SurfaceKind::Terminal || ctx.engine.brains_of(&agent).is_empty() {
-            agent.told.retain(|channel| *channel != message.channel);
-        }
-        ctx.put(agent).await?;
-    }
-    Ok(())
+    let notice = format!("@{name} is paused. Your message waits: @{name} reads it when resumed.");
+    ctx.post(&message.place(), Draft::new(notice)).await
 }

@@ -31,14 +31,8 @@ const BATCH: u64 = 32;
 impl Inbox for Engine {
     async fn store(&self, events: Vec<Inbound>) -> Result<(), NotStored> {
         let events = events.into_iter().map(|event| self.ranked(event)).collect();
-        let stored = async {
-            let arriving = Arriving::new(self);
-            let db = self.store.write().await?;
-            drop(arriving);
-            db.add_events(events, self.clock.now()).await?;
-            db.commit().await
-        };
-        stored.await.map_err(|fault| NotStored(fault.to_string()))
+        let _arriving = Arriving::new(self);
+        self.store.add_events(events, self.clock.now()).await.map_err(|fault| NotStored(fault.to_string()))
     }
 }
 

@@ -40,9 +40,10 @@ async fn owes_terminal(ctx: Ctx) -> Result<bool> {
         let thinking =
             leases.iter().any(|lease| lease.project == ctx.id() && lease.job == Job::Turn && lease.agent == agent.name);
         let wakes = ctx.db.wakes(ctx.id(), &agent.name).await?;
-        let asked =
-            wakes.iter().any(|wake| wake.by_person && wake.cause.place().is_none_or(|place| place.channel == terminal));
-        if asked && (thinking || !agent.told.contains(&terminal)) {
+        let asked = wakes.iter().any(|wake| {
+            wake.by_person && !wake.held && wake.cause.place().is_none_or(|place| place.channel == terminal)
+        });
+        if asked && (thinking || agent.told.iter().all(|(channel, _)| *channel != terminal)) {
             return Ok(true);
         }
     }

@@ -97,6 +97,9 @@ pub enum Failure {
     Limit { cause: String, until: Option<SystemTime> },
     #[error("The turn used all of its model calls without finishing.")]
     OutOfSteps,
+    /// The provider works, but not for this prompt: it is too long, filtered, or asks for too long an answer.
+    #[error("{0}")]
+    Unfit(String),
     #[error("{0}")]
     Broken(String),
 }

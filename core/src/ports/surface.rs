@@ -62,7 +62,7 @@ pub enum Event {
 /// The one way in. A surface acknowledges events only after `store` has returned `Ok`.
 #[async_trait]
 pub trait Inbox: Send + Sync {
-    /// Stores the events durably in one commit, in order. Those whose key is known already are skipped.
+    /// Stores the events durably, in order. Those whose key is known already are skipped.
     async fn store(&self, events: Vec<Inbound>) -> Result<(), NotStored>;
 }
 

@@ -30,7 +30,13 @@ const RECENT_MESSAGES: u64 = 20;
 const MOST_LISTED: usize = 30;
 
 /// Cuts the batch down to the wakes that fit.
-pub async fn turn(ctx: &Ctx, agent: &Agent, batch: &mut Vec<Wake>, broken: &[Lease]) -> Result<String> {
+pub async fn turn(
+    ctx: &Ctx,
+    agent: &Agent,
+    batch: &mut Vec<Wake>,
+    waiting: &[Wake],
+    broken: &[Lease],
+) -> Result<String> {
     let (mut wakes, mut places, mut used) = (Vec::new(), Vec::new(), 0);
     for wake in batch.iter() {
         let mut text = describe(ctx, &wake.cause, &mut places).await?;
@@ -48,7 +54,7 @@ pub async fn turn(ctx: &Ctx, agent: &Agent, batch: &mut Vec<Wake>, broken: &[Lea
             break;
         }
     }
-    let (more, waiting) = (batch.len() - wakes.len(), batch.clone());
+    let more = batch.len() - wakes.len();
     batch.truncate(wakes.len());
 
     let items = ctx.db.newest_open_items(ctx.id(), MOST_LISTED as u64 + 1).await?;
@@ -63,7 +69,7 @@ pub async fn turn(ctx: &Ctx, agent: &Agent, batch: &mut Vec<Wake>, broken: &[Lea
         level => agent.level,
         items => newest(items.iter().map(views::item_line)),
         cards => newest(cards.iter().rev().map(|card| format!("{} · {}", card.id, card.title))),
-        threads => threads(ctx, &waiting, &places).await?,
+        threads => threads(ctx, waiting, &places).await?,
         deeds => deeds[deeds.len().saturating_sub(MOST_LISTED)..],
         wakes,
         more,
@@ -90,7 +96,11 @@ async fn describe(ctx: &Ctx, cause: &Cause, places: &mut Vec<Place>) -> Result<S
             format!("@{by} wrote in {}:\n{text}", place_name(place, places))
         }
         Cause::Mention { about, by, text } => {
-            format!("@{by} mentioned you in a comment on {}:\n{}", views::label(ctx, about).await?, quote(text))
+            format!(
+                "@{by} mentioned you in a comment on {}. If it needs an answer, use `say`.\n{}",
+                views::label(ctx, about).await?,
+                quote(text)
+            )
         }
         Cause::Ask { about, by, text } => {
             let about = views::label(ctx, about).await?;
@@ -99,11 +109,12 @@ async fn describe(ctx: &Ctx, cause: &Cause, places: &mut Vec<Place>) -> Result<S
                 quote(text)
             )
         }
-        Cause::CardDecided { card, .. } => {
+        Cause::CardDecided { card, place, .. } => {
             let card = cards::get(ctx, *card).await?;
+            let place = place.as_ref().map(|place| format!(" in {}", place_name(place, places))).unwrap_or_default();
             let body = capped(&card.body, 1500, "`read` the card for the rest.");
             format!(
-                "Your card {} was decided. People can see that, so you need not tell them.\n{body}\n\n{}",
+                "Your card {}{place} was decided, as people can see. Use `say` only if there is more to tell.\n{body}\n\n{}",
                 card.id, card.outcome
             )
         }

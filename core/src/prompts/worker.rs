@@ -9,12 +9,11 @@ use crate::{
     ports::runner::File,
     store::items::Item,
     views::{self, paragraphs, quote},
-    workers,
 };
 
 pub async fn worker(ctx: &Ctx, item: &Item, inputs: &[File]) -> Result<String> {
     let list = |lines: Vec<String>| lines.iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n");
-    let above = workers::lineage(ctx, item.clone()).await?.into_iter().skip(1);
+    let above = ctx.lineage(item.clone()).await?.into_iter().skip(1);
     let above = above.map(|item| format!("{}\n{}", item.title, quote(&capped(&item.spec, 8000, "It goes on."))));
     let findings = if item.review.is_some() { views::findings(item) } else { Vec::new() };
     let sections = [

@@ -31,14 +31,19 @@ type Work = Pin<Box<dyn Future<Output = Result<()>> + Send>>;
 
 /// What came of trying to start something.
 pub enum Start {
-    Now(LeaseId, Work),
+    Now(Box<Lease>, Work),
     /// Without a time, only another change can let it start.
     Later(Option<Time>),
 }
 
 pub async fn run(engine: Arc<Engine>) {
-    let mut scheduler =
-        Scheduler { engine: engine.clone(), tasks: JoinSet::new(), holders: HashMap::new(), next_pass: None };
+    let mut scheduler = Scheduler {
+        engine: engine.clone(),
+        tasks: JoinSet::new(),
+        holders: HashMap::new(),
+        faults: HashMap::new(),
+        next_pass: None,
+    };
     loop {
         scheduler.next_pass = None;
         if let Err(fault) = scheduler.pass().await {
@@ -49,8 +54,9 @@ pub async fn run(engine: Arc<Engine>) {
             tokio::select! {
                 () = engine.store.signals.scheduler.notified() => {}
                 Some(ended) = scheduler.tasks.join_next_with_id() => {
-                    let task = ended.map_or_else(|panic| panic.id(), |(task, ())| task);
-                    scheduler.holders.retain(|_, holder| holder.task != task);
+                    let (task, fault) = ended.unwrap_or_else(|panic| (panic.id(), None));
+                    let lease = scheduler.holders.extract_if(|_, holder| holder.task == task).next();
+                    scheduler.faults.extend(lease.map(|(lease, _)| lease).zip(fault));
                 }
             }
         };
@@ -63,8 +69,10 @@ pub async fn run(engine: Arc<Engine>) {
 
 struct Scheduler {
     engine: Arc<Engine>,
-    tasks: JoinSet<()>,
+    /// Each ends with what to tell people, if it met a fault.
+    tasks: JoinSet<Option<String>>,
     holders: HashMap<LeaseId, Holder>,
+    faults: HashMap<LeaseId, String>,
     next_pass: Option<Time>,
 }
 
@@ -115,10 +123,10 @@ impl Scheduler {
     fn supervise(&mut self, lease: &Lease) {
         let Some(holder) = self.holders.get(&lease.id) else {
             let (engine, lease) = (self.engine.clone(), lease.clone());
-            let id = lease.id;
+            let (id, fault) = (lease.id, self.faults.remove(&lease.id));
             let recovery: Work = match lease.job {
-                Job::Turn => Box::pin(turns::recover(engine, lease)),
-                Job::Run | Job::Errand => Box::pin(workers::recover(engine, lease)),
+                Job::Turn => Box::pin(turns::recover(engine, lease, fault)),
+                Job::Run | Job::Errand => Box::pin(workers::recover(engine, lease, fault)),
             };
             return self.hold(id, recovery, CancellationToken::new());
         };
@@ -149,9 +157,8 @@ impl Scheduler {
         let stop = self.engine.stopping.child_token();
         let time = match begin(stop.clone()).await {
             Ok(Start::Now(lease, work)) => {
-                self.hold(lease, work, stop);
-                // Its deadline is read from its lease.
-                self.again_at(Some(self.engine.clock.now() + Duration::from_secs(1)));
+                self.hold(lease.id, work, stop);
+                self.again_at(Some(lease.deadline));
                 return true;
             }
             Ok(Start::Later(time)) => time,
@@ -164,10 +171,9 @@ impl Scheduler {
     fn hold(&mut self, lease: LeaseId, work: Work, stop: CancellationToken) {
         let engine = self.engine.clone();
         let task = self.tasks.spawn(async move {
-            if let Err(fault) = tokio::spawn(work).await.map_err(Into::into).flatten() {
-                let retry_at = engine.after_fault(&format!("the work under lease {lease}"), &fault);
-                engine.idle(std::future::pending::<()>(), Some(retry_at)).await;
-            }
+            let fault = tokio::spawn(work).await.map_err(Into::into).flatten().err()?.explain();
+            engine.idle(std::future::pending::<()>(), Some(engine.clock.now() + Duration::from_secs(2))).await;
+            Some(fault)
         });
         self.holders.insert(lease, Holder { task: task.id(), stop });
     }

@@ -18,6 +18,11 @@ words!(
     Level "a level" { Suggest, Ask, Act }
 );
 
+words!(
+    /// Why an agent cannot answer.
+    Trouble "a kind of trouble" { NoModel, Budget, ShortLimit, LongLimit, Failure }
+);
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, DeriveEntityModel)]
 #[sea_orm(table_name = "agents")]
 pub struct Model {
@@ -48,9 +53,9 @@ pub struct Model {
     pub failures: i64,
     #[serde(skip)]
     pub retry_at: Option<Time>,
-    /// The channels that know of the present trouble.
+    /// What each channel has been told since the last turn that ended well.
     #[serde(skip)]
-    pub told: Packed<Vec<ChannelId>>,
+    pub told: Packed<Vec<(ChannelId, Trouble)>>,
 }
 
 no_relations!();
@@ -73,7 +78,7 @@ impl Db {
         use sea_orm::ExprTrait as _;
         let fresh = Entity::update_many()
             .col_expr(Column::RetryAt, Expr::value(None::<Time>))
-            .col_expr(Column::Told, Expr::value(Packed(Vec::<ChannelId>::new())));
+            .col_expr(Column::Told, Expr::value("[]"));
         fresh.filter(Column::RetryAt.is_not_null().or(ColumnTrait::ne(&Column::Told, "[]"))).exec(self.tx()).await?;
         Ok(())
     }

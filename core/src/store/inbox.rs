@@ -2,7 +2,7 @@
 
 use sea_orm::{NotSet, QueryOrder, QuerySelect, Set, entity::prelude::*, sea_query::OnConflict};
 
-use super::{Db, Packed, columns::no_relations};
+use super::{Db, Packed, Store, columns::no_relations};
 use crate::{
     error::Result,
     ids::{EventId, words},
@@ -27,24 +27,37 @@ pub struct Model {
 
 no_relations!();
 
+impl Store {
+    /// A surface waits for this before it acknowledges, so it is spared a transaction's round trips.
+    pub(crate) async fn add_events(&self, events: Vec<(i64, Inbound)>, at: Time) -> Result<()> {
+        add(&self.writer, events, at).await?;
+        self.signals.inbox.notify_one();
+        Ok(())
+    }
+}
+
+/// Skips those whose key is known.
+async fn add(db: &impl ConnectionTrait, events: Vec<(i64, Inbound)>, at: Time) -> Result<()> {
+    let mut rows = events.into_iter().peekable();
+    while rows.peek().is_some() {
+        let chunk = rows.by_ref().take(1000).map(|(rank, event)| ActiveModel {
+            id: NotSet,
+            key: Set(event.key.clone()),
+            at: Set(at),
+            state: Set(EventState::Waiting),
+            rank: Set(rank),
+            event: Set(Some(Packed(event))),
+        });
+        let new_only = OnConflict::column(Column::Key).do_nothing().to_owned();
+        Entity::insert_many(chunk).on_conflict(new_only).exec_without_returning(db).await?;
+    }
+    Ok(())
+}
+
 impl Db {
-    /// Skips those whose key is known.
     pub async fn add_events(&self, events: Vec<(i64, Inbound)>, at: Time) -> Result<()> {
         self.has_events();
-        let mut rows = events.into_iter().peekable();
-        while rows.peek().is_some() {
-            let chunk = rows.by_ref().take(1000).map(|(rank, event)| ActiveModel {
-                id: NotSet,
-                key: Set(event.key.clone()),
-                at: Set(at),
-                state: Set(EventState::Waiting),
-                rank: Set(rank),
-                event: Set(Some(Packed(event))),
-            });
-            let new_only = OnConflict::column(Column::Key).do_nothing().to_owned();
-            Entity::insert_many(chunk).on_conflict(new_only).exec_without_returning(self.tx()).await?;
-        }
-        Ok(())
+        add(self.tx(), events, at).await
     }
 
     pub async fn waiting_events(&self, limit: u64) -> Result<Vec<(EventId, Inbound)>> {

@@ -5,7 +5,7 @@ use sea_orm::{IntoActiveModel, NotSet, QueryOrder, QuerySelect, QueryTrait, enti
 use super::{Db, Packed, columns::no_relations, db::holds};
 use crate::{
     error::Result,
-    ids::{CardRef, EntryId, LeaseId, ProjectId, Seq, SurfaceKind, Thing, words},
+    ids::{CardRef, EntryId, LeaseId, ProjectId, Seq, SurfaceKind, Thing, UndoRef, words},
     time::Time,
 };
 
@@ -35,6 +35,8 @@ pub struct Model {
     pub lease: Option<LeaseId>,
     /// The card by which a person did it.
     pub card: Option<CardRef>,
+    /// The Undo by which a person did it.
+    pub undo: Option<UndoRef>,
     pub why: String,
     pub thing: Thing,
     pub field: String,

@@ -8,6 +8,7 @@ use crate::{
     ids::{ItemRef, LeaseId, Name, ProjectId, words},
     time::Time,
     turns::TurnState,
+    workers::RunResult,
 };
 
 pub type Lease = Model;
@@ -37,6 +38,8 @@ pub struct Model {
     pub turn: Packed<TurnState>,
     /// The other agents that the turn has woken.
     pub woke: Packed<Vec<Name>>,
+    /// How a run ended, while its work is being pushed.
+    pub result: Option<Packed<RunResult>>,
 }
 
 no_relations!();

@@ -108,7 +108,7 @@ async fn writers_take_turns(location: Location) {
     // Two stores are two processes, as far as the database can tell.
     let stores = [Arc::new(store), Arc::new(Store::open(&location).await.unwrap())];
     let mut writers = tokio::task::JoinSet::new();
-    for store in stores.iter().cycle().take(20).cloned() {
+    for store in (0..20).map(|index| stores[index % 2].clone()) {
         writers.spawn(async move {
             let db = store.write().await.unwrap();
             let seq = db.advance(project).await.unwrap().unwrap().seq;
@@ -152,6 +152,7 @@ async fn the_journal_says_who_changed_a_field_since(location: Location) {
         via: None,
         lease: None,
         card: None,
+        undo: None,
         why: String::new(),
         thing: Thing::Item(ItemRef(item)),
         field: field.into(),
@@ -207,6 +208,8 @@ async fn the_scheduler_sees_what_may_start(location: Location) {
                 lease: None,
                 reminded: false,
                 held,
+                failures: 0,
+                suspect: false,
             };
             db.add_wake(wake).await.unwrap();
         }

@@ -28,8 +28,12 @@ pub struct Model {
     pub lease: Option<LeaseId>,
     /// Whether a turn has ended without answering it.
     pub reminded: bool,
-    /// Whether the chain breaker keeps it back.
+    /// Whether it waits on a card: the chain breaker's, or that of a turn that ran out of steps.
     pub held: bool,
+    /// How many turns that took it have failed.
+    pub failures: i64,
+    /// Whether a turn that took it failed over what its prompt held.
+    pub suspect: bool,
 }
 
 no_relations!();

@@ -12,7 +12,12 @@ use crate::{
     error::{Error, Result, refusal, refuse},
     ids::{ItemRef, Name, Thing},
     journal::{Tense, bullets},
-    store::{agents::Agent, items::Item, journal::OUTPUT, outputs::Output},
+    store::{
+        agents::Agent,
+        items::{Item, ItemState},
+        journal::OUTPUT,
+        outputs::Output,
+    },
     text::{clip, escape},
     turns::{self, TurnState},
     undo,
@@ -112,7 +117,10 @@ async fn say(ctx: &mut Ctx, turn: &mut TurnState, text: &str, to: Option<usize>)
     };
     turns::speak(ctx, turn, place.as_ref(), &text).await?;
     turn.answered(place.as_ref());
-    Ok(format!("Posted:\n{}", quote(&clip(&text, 200))).into())
+    Ok(Done {
+        summary: format!("Posted:\n{}", quote(&clip(&text, 200))),
+        advice: "\nYour closing text is not posted now. If there is more to tell, use `say` again.",
+    })
 }
 
 async fn comment(ctx: &mut Ctx, turn: &mut TurnState, about: &Thing, text: &str) -> Result<Done> {
@@ -176,7 +184,13 @@ async fn attach(
     content: Option<String>,
 ) -> Result<Done> {
     not_in_private(turn)?;
-    supervised(ctx, turn, &ctx.get(item).await?)?;
+    let stored = ctx.get(item).await?;
+    supervised(ctx, turn, &stored)?;
+    if matches!(stored.state, ItemState::Approval | ItemState::Done)
+        && ctx.db.output_names(ctx.id(), item).await?.iter().any(|taken| taken == name.trim())
+    {
+        refuse!("{item} is past its review, so its outputs stay as they are. Use another name.");
+    }
     let content = content.ok_or_else(|| refusal!("Give either `text` or `url`."))?;
     let name = within(name, "An output's name", 100)?;
     if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\']) || name.contains(char::is_control) {

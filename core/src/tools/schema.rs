@@ -35,7 +35,8 @@ pub fn parse(name: &str, mut arguments: Value, secrets: &Secrets) -> Result<Call
             SPECS.iter().map(|spec| spec.name).collect::<Vec<_>>().join(", ")
         );
     }
-    tidy(&mut arguments, secrets);
+    secrets.clean_all(&mut arguments);
+    drop_nulls(&mut arguments);
     let arguments = if arguments.is_null() { json!({}) } else { arguments };
     variant(name, arguments)
         .map_err(|why| refusal!("Bad arguments for {name}: {why}. Nothing was done. Fix them and call it again."))
@@ -54,15 +55,12 @@ fn variant<T: DeserializeOwned>(name: &str, fields: Value) -> Result<T, String> 
 }
 
 /// A null means that a field was not given.
-fn tidy(value: &mut Value, secrets: &Secrets) {
-    match value {
-        Value::String(text) => *text = secrets.clean(text),
-        Value::Array(values) => values.iter_mut().for_each(|value| tidy(value, secrets)),
-        Value::Object(fields) => {
-            fields.retain(|_, value| !value.is_null());
-            fields.values_mut().for_each(|value| tidy(value, secrets));
-        }
-        _ => {}
+fn drop_nulls(value: &mut Value) {
+    if let Value::Object(fields) = value {
+        fields.retain(|_, value| !value.is_null());
+        fields.values_mut().for_each(drop_nulls);
+    } else if let Value::Array(values) = value {
+        values.iter_mut().for_each(drop_nulls);
     }
 }
 

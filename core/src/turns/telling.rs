@@ -1,6 +1,6 @@
 //! Minga, not the model, guarantees that people hear what a turn applied.
 
-use super::TurnState;
+use super::state::TurnState;
 use crate::{
     ctx::Ctx,
     error::Result,

@@ -43,7 +43,7 @@ pub async fn person_acted(ctx: &mut Ctx) -> Result<()> {
 
 /// Delivers the wakes that are held for an agent, or drops them.
 pub async fn release(ctx: &Ctx, agent: &Name, deliver: bool) -> Result<()> {
-    for wake in ctx.db.wakes(ctx.id(), agent).await?.into_iter().filter(|wake| wake.held) {
+    for wake in ctx.db.wakes(ctx.id(), agent).await?.into_iter().filter(|wake| wake.held && wake.failures == 0) {
         if deliver {
             ctx.db.save(Wake { held: false, ..wake }).await?
         } else {

@@ -41,6 +41,9 @@ pub enum Cause {
         card: CardRef,
         by: Name,
         place: Option<Place>,
+        direct: bool,
+        /// Whether the person answered a question, which counts as a message.
+        answered: bool,
     },
     Given {
         item: ItemRef,
@@ -100,7 +103,13 @@ impl Cause {
 
     /// The direct conversation that it is part of.
     pub fn in_private(&self) -> Option<&ChannelId> {
-        if let Self::Message { place, direct: true, .. } = self { Some(&place.channel) } else { None }
+        let direct = matches!(self, Self::Message { direct: true, .. } | Self::CardDecided { direct: true, .. });
+        self.place().filter(|_| direct).map(|place| &place.channel)
+    }
+
+    /// Whether it holds a person's own words.
+    pub fn is_speech(&self) -> bool {
+        matches!(self, Self::Message { .. } | Self::Mention { .. } | Self::CardDecided { answered: true, .. })
     }
 
     /// Whether there is still something for the agent to do about it.
@@ -119,7 +128,10 @@ impl Cause {
     }
 }
 
-pub async fn add(ctx: &Ctx, agent: &Name, cause: Cause) -> Result<()> {
+pub async fn add(ctx: &mut Ctx, agent: &Name, cause: Cause) -> Result<()> {
+    if cause.starter().is_some() {
+        crate::turns::someone_waits(ctx, agent, cause.place()).await?;
+    }
     enqueue(ctx, agent, cause, false).await
 }
 
@@ -140,6 +152,8 @@ async fn enqueue(ctx: &Ctx, agent: &Name, cause: Cause, held: bool) -> Result<()
         lease: None,
         reminded: false,
         held,
+        failures: 0,
+        suspect: false,
     };
     ctx.db.add_wake(wake).await
 }

@@ -17,10 +17,7 @@ const LONGEST_PATCH: usize = 1 << 20;
 
 pub enum Delivery {
     /// The remote has all that there is.
-    Complete {
-        pushed: bool,
-        branch: Option<Branch>,
-    },
+    Complete(Option<Branch>),
     NeedsCard {
         work: Unpushed,
         patch: String,
@@ -38,7 +35,7 @@ pub struct Branch {
 }
 
 pub async fn deliver(engine: &Arc<Engine>, site: &Site) -> Result<Delivery> {
-    let Some(repo) = &site.repo else { return Ok(Delivery::Complete { pushed: false, branch: None }) };
+    let Some(repo) = &site.repo else { return Ok(Delivery::Complete(None)) };
     let work = match engine.parts.git.unpushed(repo, &site.branch, &engine.parts.secrets).await {
         Ok(work) => work,
         Err(GitError(why)) => return Ok(Delivery::Refused(why)),
@@ -69,7 +66,7 @@ pub async fn push(engine: &Engine, repo: &Repo, branch: &str, commit: Option<Com
         }
     };
     match pushed.await {
-        Ok(branch) => Delivery::Complete { pushed: commit.is_some(), branch },
+        Ok(branch) => Delivery::Complete(branch),
         Err(GitError(why)) => Delivery::Refused(why),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     commit_message,
     delivery::{self, Delivery},
-    results::{Ending, item_and_worker},
+    ending::{Ending, item_and_worker},
 };
 use crate::{
     Engine,
@@ -43,7 +43,7 @@ pub async fn begin_errand(engine: &Arc<Engine>, project: ProjectId, id: ItemRef)
     let trip = Trip { engine: engine.clone(), lease, repo, branch: worker.branch };
     let message = format!("Merge {}", commit_message(&item));
     Ok(Start::Now(
-        trip.lease.id,
+        Box::new(trip.lease.clone()),
         Box::pin(async move {
             match (errand, item.approval) {
                 (Errand::Push(commit), _) => trip.push(commit).await,
@@ -64,10 +64,10 @@ struct Trip {
 impl Trip {
     async fn push(self, commit: Commit) -> Result<()> {
         let delivery = delivery::push(&self.engine, &self.repo, &self.branch, Some(commit)).await;
-        let Some(mut ending) = Ending::open(&self.engine, &self.lease, Actor::Minga).await? else { return Ok(()) };
+        let Some(mut ending) = Ending::open(&self.engine, &self.lease).await? else { return Ok(()) };
         let wanted = ending.item.errand.is_some();
         match delivery {
-            Delivery::Complete { branch, .. } => {
+            Delivery::Complete(branch) => {
                 ending.set_branch(branch);
                 if wanted {
                     ending.hand_in();
@@ -85,7 +85,7 @@ impl Trip {
             Ok(Merge::Moved(head)) => Some(delivery::describe(&self.engine, &self.repo, head.clone()).await),
             _ => None,
         };
-        let Some(mut ending) = Ending::open(&self.engine, &self.lease, Actor::Minga).await? else { return Ok(()) };
+        let Some(mut ending) = Ending::open(&self.engine, &self.lease).await? else { return Ok(()) };
         let label = titled(ending.item.id, &ending.item.title);
         let news = match (merged, moved_to) {
             // What has been merged is done, whatever was asked for meanwhile.

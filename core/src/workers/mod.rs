@@ -1,13 +1,14 @@
 //! Workers: when one may start on an item, and what it is given.
 
 mod delivery;
+mod ending;
 mod errands;
 mod results;
 
 use std::sync::Arc;
 
 pub use errands::begin_errand;
-pub use results::recover;
+pub use results::{RunResult, recover};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -72,7 +73,7 @@ pub async fn clearance(ctx: &Ctx, item: &Item) -> Result<Result<Lease, Wait>> {
 }
 
 async fn awaited_in_plan(ctx: &Ctx, item: &Item) -> Result<Option<String>> {
-    let lineage = lineage(ctx, item.clone()).await?;
+    let lineage = ctx.lineage(item.clone()).await?;
     let mut earlier = Vec::new();
     for &id in lineage.iter().flat_map(|item| item.after.iter()) {
         earlier.extend(ctx.get(id).await?.state.is_open().then_some(id));
@@ -89,15 +90,6 @@ async fn awaited_in_plan(ctx: &Ctx, item: &Item) -> Result<Option<String>> {
         Some(milestone) if ctx.get(milestone).await?.lane != Lane::Now => format!("{milestone} to move into Now"),
         Some(_) => return Ok(None),
     }))
-}
-
-/// The item, and then each item above it.
-pub async fn lineage(ctx: &Ctx, item: Item) -> Result<Vec<Item>> {
-    let mut lineage = vec![item];
-    while let Some(parent) = lineage.last().and_then(|item| item.parent) {
-        lineage.push(ctx.get(parent).await?);
-    }
-    Ok(lineage)
 }
 
 pub async fn begin(engine: &Arc<Engine>, project: ProjectId, id: ItemRef, stop: CancellationToken) -> Result<Start> {
@@ -126,7 +118,7 @@ pub async fn begin(engine: &Arc<Engine>, project: ProjectId, id: ItemRef, stop: 
     cards::close(&ctx, "a worker has started", |card| matches!(*card.subject, Subject::NoRunner { .. })).await?;
     ctx.update(id, |item| item.enter(ItemState::Running)).await?;
     ctx.commit().await?;
-    Ok(Start::Now(lease.id, Box::pin(results::work(engine.clone(), lease, run))))
+    Ok(Start::Now(Box::new(lease.clone()), Box::pin(results::work(engine.clone(), lease, run))))
 }
 
 /// Tells people of what only they can end, and says when to try again.
@@ -176,7 +168,7 @@ async fn inputs(ctx: &Ctx, item: &Item) -> Result<Vec<File>> {
     for (source, name) in item.inputs.iter().filter_map(|input| input.split_once('/')) {
         sources.push((source.parse()?, name.into()));
     }
-    for earlier in lineage(ctx, item.clone()).await?.into_iter().flat_map(|item| item.after.0) {
+    for earlier in ctx.lineage(item.clone()).await?.into_iter().flat_map(|item| item.after.0) {
         sources.extend(ctx.db.output_names(ctx.id(), earlier).await?.into_iter().map(|name| (earlier, name)));
     }
     sources.sort();

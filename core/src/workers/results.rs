@@ -2,130 +2,128 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
-    delivery::{self, Branch, Delivery},
+    delivery::{self, Delivery},
+    ending::{Ending, item_and_worker},
     site,
 };
 use crate::{
     Engine, cards,
     ctx::Ctx,
     engine::Provider,
-    error::{Error, Result},
+    error::Result,
     ids::Thing,
     journal::Actor,
     outbox::Draft,
-    ports::runner::{File, Outcome, Run, RunEnd},
+    ports::{
+        git::Unpushed,
+        runner::{File, Outcome, Run, Site},
+    },
     scheduler::start::LONGEST_RUN,
     store::{
         Packed,
-        items::{Item, ItemState},
+        items::ItemState,
         journal::{COMMENT, OUTPUT},
         leases::{Job, Lease, Stop},
         outputs::Output,
         workers::Worker,
     },
     text::clip,
-    views::{quote, titled},
 };
+
+/// How a run ended. It is stored before the push, so that a crash during the push costs neither its outputs nor another run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunResult {
+    outcome: Outcome,
+    summary: String,
+    new_outputs: bool,
+    timed_out: bool,
+}
 
 pub(super) async fn work(engine: Arc<Engine>, lease: Lease, run: Run) -> Result<()> {
     let site = run.site.clone();
-    let mut end = engine.parts.runner.run(run).await;
-    let secrets = &engine.parts.secrets;
-    (end.summary, end.log) = (clip(secrets.clean(&end.summary).trim(), 8000).into_owned(), secrets.clean(&end.log));
-    // Unfinished work is safe in Minga's clone, so a stop need not wait for the network.
-    let cut_short =
-        end.outcome == Outcome::NotStarted || engine.stopping.is_cancelled() && end.outcome != Outcome::Finished;
-    let delivery = if cut_short { None } else { Some(delivery::deliver(&engine, &site).await?) };
-
-    let Some(mut ending) = Ending::open(&engine, &lease, Actor::Minga).await? else { return Ok(()) };
+    let (end, secrets) = (engine.parts.runner.run(run).await, &engine.parts.secrets);
+    let Some(mut ending) = Ending::open(&engine, &lease).await? else { return Ok(()) };
     ending.ctx.actor = Actor::Worker(ending.worker.id);
-    ending.record(end, delivery).await?;
-    ending.commit().await
+    let result = RunResult {
+        outcome: end.outcome,
+        summary: clip(secrets.clean(&end.summary).trim(), 8000).into(),
+        new_outputs: ending.keep_outputs(end.outputs).await?,
+        timed_out: ending.lease.stop.is_none() && ending.lease.deadline <= ending.ctx.now,
+    };
+    let by_itself = matches!(end.outcome, Outcome::Finished | Outcome::Blocked | Outcome::Impossible | Outcome::Failed);
+    let Ending { ctx, lease: stored, item, worker } = ending;
+    if by_itself && !result.summary.is_empty() {
+        ctx.note(&Thing::Item(item.id), COMMENT, result.summary.clone().into()).await?;
+    }
+    ctx.db.save(Worker { log: secrets.clean(&end.log), ..worker }).await?;
+    ctx.db.save(Lease { result: Some(Packed(result.clone())), ..stored }).await?;
+    ctx.commit().await?;
+    conclude(&engine, &lease, &site, result).await
 }
 
-/// Saves the work of a run that nothing watches any more, and lets it go on at no cost in attempts.
-pub async fn recover(engine: Arc<Engine>, lease: Lease) -> Result<()> {
-    let mut saved = Ok(());
+/// Takes up a lease that nothing watches any more. A run's work is saved, and it goes on at no cost in attempts, unless
+/// a fault of Minga's own ended it.
+pub async fn recover(engine: Arc<Engine>, lease: Lease, fault: Option<String>) -> Result<()> {
+    let mut trouble = fault;
     if lease.job == Job::Run {
         let ctx = Ctx::read(&engine, lease.project).await?;
         let (item, worker) = item_and_worker(&ctx, &lease).await?;
         let site = site(&ctx, &lease, &item, &worker);
         drop(ctx);
-        saved = engine.parts.runner.recover(&site).await;
+        if let Some(result) = lease.result.clone().filter(|_| trouble.is_none()) {
+            return conclude(&engine, &lease, &site, result.0).await;
+        }
+        trouble = engine.parts.runner.recover(&site).await.err().or(trouble);
     }
-    let Some(mut ending) = Ending::open(&engine, &lease, Actor::Minga).await? else { return Ok(()) };
-    match saved {
-        _ if ending.item.state != ItemState::Running => {}
-        Ok(()) => ending.item.queue(),
-        Err(why) => ending.setback(&why).await?,
+    let Some(mut ending) = Ending::open(&engine, &lease).await? else { return Ok(()) };
+    let running = ending.item.state == ItemState::Running;
+    match trouble {
+        Some(why) if running || ending.item.errand.is_some() => ending.setback(&why).await?,
+        None if running => ending.item.queue(),
+        _ => {}
     }
     ending.commit().await
 }
 
-pub(super) async fn item_and_worker(ctx: &Ctx, lease: &Lease) -> Result<(Item, Worker)> {
-    let item = ctx.get(lease.item.ok_or_else(|| Error::fault("a run's lease names no item"))?).await?;
-    let worker =
-        ctx.db.worker_of(ctx.id(), item.id).await?.ok_or_else(|| Error::fault("a leased item has no worker"))?;
-    Ok((item, worker))
-}
+async fn conclude(engine: &Arc<Engine>, lease: &Lease, site: &Site, result: RunResult) -> Result<()> {
+    // Unfinished work is safe in Minga's clone, so a stop need not wait for the network.
+    let cut_short =
+        result.outcome == Outcome::NotStarted || engine.stopping.is_cancelled() && result.outcome != Outcome::Finished;
+    let delivery = if cut_short { None } else { Some(delivery::deliver(engine, site).await?) };
+    let Some(mut ending) = Ending::open(engine, lease).await? else { return Ok(()) };
+    ending.ctx.actor = Actor::Worker(ending.worker.id);
 
-/// The transaction in which a run or an errand gives up its lease.
-pub(super) struct Ending {
-    pub ctx: Ctx,
-    pub lease: Lease,
-    pub item: Item,
-    pub worker: Worker,
+    let head = ending.item.head.clone();
+    let (mut refused, mut needs_card) = (None, None);
+    match delivery {
+        Some(Delivery::Complete(branch)) => ending.set_branch(branch),
+        Some(Delivery::NeedsCard { work, patch }) => (needs_card, ending.worker.patch) = (Some(work), patch),
+        Some(Delivery::Refused(why)) => refused = Some(engine.parts.secrets.clean(&why)),
+        None => {}
+    }
+    let interrupted = result.outcome == Outcome::Stopped && !result.timed_out && ending.lease.stop != Some(Stop::Asked);
+    if !interrupted && !matches!(result.outcome, Outcome::NotStarted | Outcome::Limit { .. }) {
+        ending.count_attempt(result.new_outputs || needs_card.is_some() || ending.item.head != head);
+    }
+    // Whoever stopped the run has decided what becomes of the item.
+    if ending.item.state == ItemState::Running {
+        ending.move_on(&result, refused, needs_card).await?;
+    }
+    ending.commit().await
 }
 
 impl Ending {
-    /// `None` if the lease is gone, because a late result must change nothing.
-    pub async fn open(engine: &Arc<Engine>, lease: &Lease, actor: Actor) -> Result<Option<Self>> {
-        let ctx = Ctx::write(engine, lease.project, actor).await?;
-        let Some(lease) = ctx.db.held_lease(lease.id).await? else { return Ok(None) };
-        ctx.db.end_lease(lease.id).await?;
-        let (item, worker) = item_and_worker(&ctx, &lease).await?;
-        Ok(Some(Self { ctx, lease, item, worker }))
-    }
-
-    pub async fn commit(mut self) -> Result<()> {
-        self.ctx.db.save(self.worker).await?;
-        self.ctx.put(self.item).await?;
-        self.ctx.commit().await
-    }
-
-    async fn record(&mut self, end: RunEnd, delivery: Option<Delivery>) -> Result<()> {
-        let timed_out = self.lease.stop.is_none() && self.lease.deadline <= self.ctx.now;
-        let mut changed = self.keep_outputs(end.outputs).await?;
-        self.worker.log = end.log;
-        let (mut refused, mut needs_card) = (None, None);
-        match delivery {
-            Some(Delivery::Complete { pushed, branch }) => {
-                changed |= pushed;
-                self.set_branch(branch);
-            }
-            Some(Delivery::NeedsCard { work, patch }) => {
-                (changed, needs_card, self.worker.patch) = (true, Some(work), patch)
-            }
-            Some(Delivery::Refused(why)) => refused = Some(self.ctx.engine.parts.secrets.clean(&why)),
-            None => {}
-        }
-        let interrupted = end.outcome == Outcome::Stopped && !timed_out && self.lease.stop != Some(Stop::Asked);
-        if !interrupted && !matches!(end.outcome, Outcome::NotStarted | Outcome::Limit { .. }) {
-            self.count_attempt(changed);
-        }
-        if matches!(end.outcome, Outcome::Finished | Outcome::Blocked | Outcome::Impossible | Outcome::Failed)
-            && !end.summary.is_empty()
-        {
-            self.ctx.note(&Thing::Item(self.item.id), COMMENT, end.summary.clone().into()).await?;
-        }
-        // Whoever stopped the run has decided what becomes of the item.
-        if self.item.state != ItemState::Running {
-            return Ok(());
-        }
-
-        let summary = clip(&end.summary, 1000);
-        let blocker = match (end.outcome, &refused, needs_card) {
+    async fn move_on(
+        &mut self,
+        result: &RunResult,
+        refused: Option<String>,
+        needs_card: Option<Unpushed>,
+    ) -> Result<()> {
+        let summary = clip(&result.summary, 1000);
+        let blocker = match (result.outcome, &refused, needs_card) {
             (Outcome::Finished, Some(why), _) => {
                 return self.report(&format!("Its work could not be pushed. {why}")).await;
             }
@@ -134,13 +132,12 @@ impl Ending {
                 return cards::ask_to_push(&self.ctx, &self.item, &work).await;
             }
             (Outcome::Finished, None, None) => {
-                self.item.behind = false;
                 self.hand_in();
                 return Ok(());
             }
             (Outcome::NotStarted, ..) => return self.setback(&format!("Its worker could not start. {summary}")).await,
             (Outcome::Limit { until }, ..) => return self.rest(until, &summary).await,
-            (Outcome::Stopped, ..) if interrupted => {
+            (Outcome::Stopped, ..) if !result.timed_out => {
                 self.item.queue();
                 return Ok(());
             }
@@ -184,32 +181,6 @@ impl Ending {
         attempts.idle += u32::from(!changed);
     }
 
-    pub fn set_branch(&mut self, branch: Option<Branch>) {
-        (self.item.head, self.worker.changes, self.worker.patch) =
-            branch.map(|branch| (Some(Packed(branch.head)), branch.changes, branch.patch)).unwrap_or_default();
-    }
-
-    /// Puts the item in review, which for a person's item is that person's approval.
-    pub fn hand_in(&mut self) {
-        (self.item.review, self.item.approval) = (None, None);
-        let by_person = self.ctx.team.find_person(&self.item.owner).is_some();
-        self.item.enter(if by_person { ItemState::Approval } else { ItemState::Review });
-    }
-
-    pub async fn setback(&mut self, why: &str) -> Result<()> {
-        self.item.attempts.setbacks += 1;
-        self.report(why).await
-    }
-
-    /// Blocks the item for something that usually takes a person to fix, so people hear of it whatever the agent does.
-    async fn report(&mut self, why: &str) -> Result<()> {
-        let why = self.ctx.engine.parts.secrets.clean(why);
-        self.item.block(&why);
-        let retry = crate::ports::surface::Button::new("Retry", format!("retry {}", self.item.id));
-        let text = format!("{} is blocked:\n{}", titled(self.item.id, &self.item.title), quote(&why));
-        self.tell(Draft { buttons: vec![retry], ..Draft::new(text) }).await
-    }
-
     async fn rest(&mut self, until: Option<std::time::SystemTime>, cause: &str) -> Result<()> {
         let engine = self.ctx.engine.clone();
         let known = engine.rest_of(Provider::Workers).is_some();
@@ -226,9 +197,5 @@ impl Ending {
             "Workers have hit a usage limit, and go on at {until}. Their work is kept. {cause}"
         )))
         .await
-    }
-
-    pub async fn tell(&self, draft: Draft) -> Result<()> {
-        self.ctx.tell(&self.ctx.team.agent_of(&self.item).name, draft).await
     }
 }

@@ -57,7 +57,8 @@ fn refusal(endpoint: &Endpoint, model: &str, status: u16, body: &str, headers: &
     if status == 402 || body.contains("insufficient_quota") || body.contains("credit balance is too low") {
         return limit(format!("The account behind {key} is out of credit. Add credit, or use another key."));
     }
-    Failure::Broken(match status {
+    let kind = if matches!(status, 400 | 413 | 422) { Failure::Unfit } else { Failure::Broken };
+    kind(match status {
         429 => return limit(format!("The rate limit of {key} has been reached{said}.")),
         503 | 529 => return limit(format!("The model at {url} is overloaded.")),
         // Its message is left out, because OpenAI's repeats a part of the key.

@@ -5,6 +5,8 @@ mod endpoint;
 mod failure;
 mod vendor;
 
+use std::time::{Duration, SystemTime};
+
 use async_trait::async_trait;
 use genai::chat::{ChatResponse, StopReason};
 use minga_core::ports::brain::{Brain, BrainKind, Failure, Turn, Usage};
@@ -31,6 +33,30 @@ impl ApiBrain {
     }
 }
 
+/// How many rate limits of up to a minute are waited out for one request, once a turn is under way.
+const SHORT_WAITS: usize = 3;
+
+impl ApiBrain {
+    async fn ask(
+        &self,
+        model: &mut endpoint::Model<'_>,
+        conversation: &Conversation,
+        waits: usize,
+    ) -> Result<ChatResponse, Failure> {
+        for _ in 0..waits {
+            match self.endpoint.ask(model, conversation).await {
+                Err(Failure::Limit { until: Some(until), .. })
+                    if until < SystemTime::now() + Duration::from_secs(61) =>
+                {
+                    tokio::time::sleep(until.duration_since(SystemTime::now()).unwrap_or_default()).await;
+                }
+                answer => return answer,
+            }
+        }
+        self.endpoint.ask(model, conversation).await
+    }
+}
+
 #[async_trait]
 impl Brain for ApiBrain {
     fn kind(&self) -> BrainKind {
@@ -45,8 +71,9 @@ impl Brain for ApiBrain {
         let vendor = self.endpoint.vendor;
         let mut model = endpoint::Model::named(turn.model.as_deref().unwrap_or(vendor.default_model()));
         let mut conversation = Conversation::open(vendor, &turn);
-        for _ in 0..turn.max_steps {
-            let asked = self.endpoint.ask(&mut model, &conversation);
+        for step in 0..turn.max_steps {
+            // Starting over would pay for the earlier steps again, and meet the same limit.
+            let asked = self.ask(&mut model, &conversation, if step == 0 { 0 } else { SHORT_WAITS });
             let answer = turn.stop.run_until_cancelled(asked).await.ok_or(Failure::Stopped)??;
             // Not cancelled by a stop, since this has been spent either way.
             turn.meter.spent(usage(&answer.usage)).await;
@@ -71,13 +98,18 @@ impl Brain for ApiBrain {
 
 /// Part of an answer must not be acted on or posted as if it were all of it.
 fn check_whole(answer: &ChatResponse) -> Result<(), Failure> {
-    let cause = match answer.stop_reason {
-        Some(StopReason::MaxTokens(_)) => "The model's answer was cut off at its length limit. Ask for less at a time.",
-        Some(StopReason::ContentFilter(_)) => "The model's provider declined to answer. Reword the request.",
-        None if answer.content.is_empty() => "The model's API sent no answer. Check `api_url` in minga.toml.",
+    Err(match answer.stop_reason {
+        Some(StopReason::MaxTokens(_)) => {
+            Failure::Unfit("The model's answer was cut off at its length limit. Ask for less at a time.".into())
+        }
+        Some(StopReason::ContentFilter(_)) => {
+            Failure::Unfit("The model's provider declined to answer. Reword the request.".into())
+        }
+        None if answer.content.is_empty() => {
+            Failure::Broken("The model's API sent no answer. Check `api_url` in minga.toml.".into())
+        }
         _ => return Ok(()),
-    };
-    Err(Failure::Broken(cause.to_owned()))
+    })
 }
 
 fn usage(reported: &genai::chat::Usage) -> Usage {

@@ -18,7 +18,7 @@ use minga_core::{
 pub use render::render;
 pub use server::serve;
 use tokio::sync::mpsc::UnboundedSender;
-pub use wire::{Connection, FromBot, Socket, ToBot};
+pub use wire::{Connection, FromBot, Reader, Socket, ToBot, Writer};
 
 #[derive(Default)]
 pub struct Terminal {

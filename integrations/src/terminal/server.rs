@@ -31,7 +31,7 @@ pub async fn serve(listener: UnixListener, engine: Arc<Engine>, terminal: Arc<Te
 }
 
 async fn talk(mut connection: Connection, engine: &Arc<Engine>, terminal: &Terminal) -> io::Result<()> {
-    let reply = match connection.receive().await {
+    let reply = match connection.reader.receive().await {
         Ok(Some(ToBot::Command(request))) => {
             engine.command(request).await.map_or_else(|error| FromBot::Refused(error.explain()), FromBot::View)
         }
@@ -46,7 +46,7 @@ async fn talk(mut connection: Connection, engine: &Arc<Engine>, terminal: &Termi
             FromBot::Refused("The running Minga is another version, and does not know that. Start it again.".into())
         }
     };
-    connection.send(&reply).await
+    connection.writer.send(&reply).await
 }
 
 async fn chat(
@@ -58,9 +58,9 @@ async fn chat(
 ) -> io::Result<()> {
     let (project, greeting) = match engine.attach(named.as_ref(), folder).await {
         Ok(attached) => attached,
-        Err(error) => return connection.send(&FromBot::Refused(error.explain())).await,
+        Err(error) => return connection.writer.send(&FromBot::Refused(error.explain())).await,
     };
-    connection.send(&FromBot::Text(render(&greeting, &[], ""))).await?;
+    connection.writer.send(&FromBot::Text(render(&greeting, &[], ""))).await?;
     let (channel, (reader, mut posts)) = (ChannelId::terminal(project), mpsc::unbounded_channel());
     terminal.readers().push((channel.clone(), reader.clone()));
     engine.nudge();
@@ -68,8 +68,8 @@ async fn chat(
     let mut waiting = tokio::task::JoinSet::new();
     loop {
         tokio::select! {
-            Some(post) = posts.recv() => connection.send(&post).await?,
-            input = connection.receive() => match input? {
+            Some(post) = posts.recv() => connection.writer.send(&post).await?,
+            input = connection.reader.receive() => match input? {
                 Some(ToBot::Line(text)) => engine.store(vec![message(&channel, text)]).await.map_err(io::Error::other)?,
                 // Through the same queue as the posts, so that it comes after them.
                 Some(ToBot::EndOfInput) => {

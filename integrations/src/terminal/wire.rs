@@ -13,8 +13,11 @@ use minga_core::{
     ids::Name,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tokio::net::{UnixListener, UnixStream};
-use tokio_util::codec::{Framed, LinesCodec};
+use tokio::net::{
+    UnixListener, UnixStream,
+    unix::{OwnedReadHalf, OwnedWriteHalf},
+};
+use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 
 const NAME: &str = "minga.sock";
 
@@ -70,17 +73,32 @@ impl Socket {
     }
 }
 
-pub struct Connection(Framed<UnixStream, LinesCodec>);
+/// Its halves work apart, so that one side can keep reading while its own writes wait.
+pub struct Connection {
+    pub reader: Reader,
+    pub writer: Writer,
+}
+
+pub struct Reader(FramedRead<OwnedReadHalf, LinesCodec>);
+pub struct Writer(FramedWrite<OwnedWriteHalf, LinesCodec>);
 
 impl Connection {
     pub(super) fn new(stream: UnixStream) -> Self {
-        Self(Framed::new(stream, LinesCodec::new()))
+        let (reader, writer) = stream.into_split();
+        Self {
+            reader: Reader(FramedRead::new(reader, LinesCodec::new())),
+            writer: Writer(FramedWrite::new(writer, LinesCodec::new())),
+        }
     }
+}
 
+impl Writer {
     pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         self.0.send(serde_json::to_string(message)?).await.map_err(io::Error::other)
     }
+}
 
+impl Reader {
     /// `None` once the other side has gone. Safe to cancel.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
         let line = self.0.next().await.transpose().map_err(io::Error::other)?;

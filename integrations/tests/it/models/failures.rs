@@ -41,10 +41,10 @@ async fn each_refusal_has_its_cause_and_fix() {
     assert_snapshot!(failures.join("\n"), @r#"
     Broken("URL has no model `claude-sonnet-5-5` for this key. Choose another with `/minga agent set AGENT --model NAME`.")
     Broken("There is no model API at URL (HTTP 404). Check the network, and `api_url` under [anthropic] in minga.toml.")
-    Broken("URL refused the request for `claude-sonnet-5-5` (prompt is too long).")
+    Unfit("URL refused the request for `claude-sonnet-5-5` (prompt is too long).")
     Limit { cause: "The account behind ANTHROPIC_API_KEY is out of credit. Add credit, or use another key.", until: None }
     Limit { cause: "The model at URL is overloaded.", until: None }
-    Broken("The model's answer was cut off at its length limit. Ask for less at a time.")
+    Unfit("The model's answer was cut off at its length limit. Ask for less at a time.")
     Broken("There is no model API at URL (HTTP 307). Check the network, and `api_url` under [anthropic] in minga.toml.")
     Broken("OPENAI_API_KEY may not use `gpt-5.5` ([key] lacks a scope). Check the key's permissions.")
     Limit { cause: "The account behind OPENAI_API_KEY is out of credit. Add credit, or use another key.", until: None }

@@ -105,7 +105,7 @@ impl Thinking {
 
     pub async fn broken(self) -> String {
         match self.end().await {
-            Err(Failure::Broken(cause)) => cause,
+            Err(Failure::Broken(cause) | Failure::Unfit(cause)) => cause,
             other => panic!("expected a broken turn, got {other:?}"),
         }
     }
