@@ -1,5 +1,7 @@
 //! Conversations with the built program, real git, and loopback fakes of Slack and the models.
 
+#![cfg(test)]
+
 mod brakes;
 mod cards;
 mod chat;
