@@ -1,9 +1,10 @@
 //! `minga.toml`: connections and limits. Every key has a default, and a mistake stops the start.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
 
 use anyhow::{Result, anyhow};
 use minga_core::Batching;
+use minga_integrations::models::prices::{self, Price, Prices};
 use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
@@ -23,6 +24,7 @@ pub struct Settings {
     discord: Service,
     github: Github,
     batching: BatchingSettings,
+    prices: BTreeMap<String, Spanned<Price>>,
     pub http: Http,
     pub runner: Runner,
 }
@@ -126,6 +128,9 @@ impl Settings {
         if let Some(name) = self.runner.pass_env.iter().find(|name| CHAT_SECRETS.contains(&name.get_ref().as_str())) {
             return at(name, &format!("no worker may see {name}, so take it out of pass_env"));
         }
+        if let Some(price) = self.prices.values().find(|price| !price.get_ref().is_valid()) {
+            return at(price, "a price is dollars for a million tokens, and cannot be less than 0");
+        }
         match (&self.runner.command, &self.runner.clis) {
             (Some(command), _) if command.get_ref().is_empty() => {
                 at(command, "command needs a program, such as [\"my-agent\"]")
@@ -138,6 +143,10 @@ impl Settings {
             }
             _ => None,
         }
+    }
+
+    pub fn prices(&self) -> Prices {
+        prices::with_defaults(self.prices.iter().map(|(model, price)| (model.clone(), *price.get_ref())).collect())
     }
 
     pub fn batching(&self) -> Batching {
@@ -178,6 +187,7 @@ mod tests {
         let switched_on = example.replace("\n#", "\n").replace("\n ", "\n# ");
         let settings = Settings::parse(&switched_on).unwrap();
         assert_eq!(settings.batching(), Batching::default());
+        assert_eq!(settings.prices(), Settings::default().prices());
         assert_eq!(settings.runner.clis(), [Cli::Claude, Cli::Command]);
     }
 

@@ -127,10 +127,16 @@ impl Config {
     fn brains(&self, claude: Option<Arc<ClaudeCode>>) -> Result<Vec<Arc<dyn Brain>>> {
         let mut brains: Vec<Arc<dyn Brain>> = claude.into_iter().map(|claude| claude as _).collect();
         if let Some(key) = self.variables.secret("ANTHROPIC_API_KEY") {
-            brains.push(Arc::new(ApiBrain::anthropic(self.settings.anthropic.url("https://api.anthropic.com")?, key)));
+            brains.push(Arc::new(
+                ApiBrain::anthropic(self.settings.anthropic.url("https://api.anthropic.com")?, key)
+                    .with_prices(self.settings.prices()),
+            ));
         }
         if let Some(key) = self.variables.secret("OPENAI_API_KEY") {
-            brains.push(Arc::new(ApiBrain::openai(self.settings.openai.url("https://api.openai.com/v1")?, key)));
+            brains.push(Arc::new(
+                ApiBrain::openai(self.settings.openai.url("https://api.openai.com/v1")?, key)
+                    .with_prices(self.settings.prices()),
+            ));
         }
         Ok(brains)
     }

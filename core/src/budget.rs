@@ -30,7 +30,7 @@ pub fn allowance(ctx: &Ctx) -> (f64, i64) {
 }
 
 pub async fn spent(ctx: &Ctx) -> Result<Spending> {
-    Ok(ctx.db.spending(ctx.id(), ctx.today()).await?.iter().fold(Spending::default(), Spending::plus))
+    Ok(ctx.db.spending_since(ctx.id(), ctx.today()).await?.iter().fold(Spending::default(), Spending::plus))
 }
 
 pub async fn is_used_up(ctx: &Ctx) -> Result<bool> {
@@ -43,7 +43,7 @@ pub async fn summary(ctx: &Ctx) -> Result<String> {
     let ((dollars, tokens), spent) = (allowance(ctx), spent(ctx).await?);
     let unknown = match spent.unpriced_tokens {
         0 => String::new(),
-        count => format!(" No price was reported for {count} of those tokens."),
+        count => format!(" The price of {count} of those tokens is unknown."),
     };
     Ok(format!(
         "Today: ${:.2} of ${dollars:.2} billed, and {} of {tokens} tokens.{unknown}",

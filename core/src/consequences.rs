@@ -5,8 +5,8 @@ use crate::{
     cards,
     ctx::Ctx,
     error::Result,
-    ids::{Name, Thing},
-    journal::{Actor, Delta, Edit, Tense, Versions, bullets, describe},
+    ids::Thing,
+    journal::{Actor, Edit, Versions},
     levels,
     store::{
         Packed,
@@ -15,43 +15,36 @@ use crate::{
         leases::Job,
         leases::Stop,
     },
-    wakes::{self, Cause},
+    wakes::{self, Cause, timers},
 };
 
 pub async fn draw(ctx: &mut Ctx, edits: &[Edit]) -> Result<()> {
-    let mut news: Vec<(Name, Vec<Delta>)> = Vec::new();
     for edit in edits {
-        let lead = ctx.team.lead().name.clone();
-        let mut listeners = match edit {
+        match edit {
             Edit::Item(versions) => of_item(ctx, versions).await?,
-            Edit::Agent(versions) => of_agent(ctx, versions).await.map(|()| Vec::new())?,
-            Edit::Project(versions) => Vec::from_iter(versions.changed(|project| &project.brief).then_some(lead)),
-            Edit::Goal(_) | Edit::Milestone(_) | Edit::Kpi(_) => vec![lead],
-            Edit::Person(_) | Edit::Channel(_) => Vec::new(),
-        };
-        listeners.dedup();
-        for listener in listeners {
-            match news.iter_mut().find(|(agent, _)| *agent == listener) {
-                Some((_, deltas)) => deltas.push(edit.delta()),
-                None => news.push((listener, vec![edit.delta()])),
-            }
+            Edit::Agent(versions) => of_agent(ctx, versions).await?,
+            Edit::Project(versions) if versions.changed(|project| &project.timezone) => timers::wind_all(ctx).await?,
+            _ => {}
+        }
+        if moves_timer(edit) {
+            timers::wind(ctx, &edit.thing()).await?;
         }
     }
     cards::close_outdated(ctx, edits).await?;
-
-    // An approved proposal has a wake of its own.
-    let Some(by) = ctx.actor.person().filter(|_| ctx.card.is_none()).cloned() else { return Ok(()) };
-    for (agent, deltas) in news {
-        let what = bullets(&describe(&deltas, Tense::Done));
-        if !what.is_empty() {
-            wakes::add(ctx, &agent, Cause::Changed { by: by.clone(), what, why: ctx.why.clone() }).await?;
-        }
-    }
-    Ok(())
+    wakes::spread_news(ctx, edits).await
 }
 
-/// Returns the agents who should hear of the edit if a person made it.
-async fn of_item(ctx: &mut Ctx, versions: &Versions<Item>) -> Result<Vec<Name>> {
+fn moves_timer(edit: &Edit) -> bool {
+    match edit {
+        Edit::Item(versions) => versions.both().any(|item| item.due.is_some()),
+        Edit::Milestone(versions) => versions.both().any(|milestone| milestone.due.is_some()),
+        Edit::Goal(versions) => versions.both().any(|goal| goal.due.is_some()),
+        Edit::Routine(versions) => versions.before.is_none() || versions.after.removed,
+        _ => false,
+    }
+}
+
+async fn of_item(ctx: &mut Ctx, versions: &Versions<Item>) -> Result<()> {
     let mut item = versions.after.clone();
     if ctx.actor.person().is_some() {
         item = ctx.update(item.id, forgive).await?;
@@ -78,13 +71,16 @@ async fn of_item(ctx: &mut Ctx, versions: &Versions<Item>) -> Result<Vec<Name>> 
     if let Some(by) = ctx.actor.person().filter(|_| chosen && !heir && item.owner == agent && ctx.card.is_none()) {
         wakes::add(ctx, &agent, Cause::Given { item: item.id, by: by.clone() }).await?;
     }
-    let told_by_triage = was.is_none() && item.state == ItemState::Triage;
-    Ok(versions.both().filter(|_| !told_by_triage).map(|item| ctx.team.agent_of(item).name.clone()).collect())
+    if item.state == ItemState::Running && versions.changed(|item| &item.spec) {
+        wakes::add(ctx, &agent, Cause::SpecChanged { item: item.id }).await?;
+    }
+    Ok(())
 }
 
 /// A person's act gives an item its attempts back.
 pub fn forgive(item: &mut Item) {
     item.attempts = Packed(Attempts { total: item.attempts.total, ..Default::default() });
+    item.suggested = false;
 }
 
 async fn entered_state(ctx: &mut Ctx, item: &Item) -> Result<()> {
@@ -99,9 +95,7 @@ async fn entered_state(ctx: &mut Ctx, item: &Item) -> Result<()> {
             wakes::add(ctx, &agent, Cause::Blocked { item: id }).await
         }
         (ItemState::Review, _) => wakes::add(ctx, &agent, Cause::ReviewDue { item: id }).await,
-        (ItemState::Triage, _) if ctx.actor.agent() != Some(&agent) => {
-            wakes::add(ctx, &agent, Cause::Triage { item: id }).await
-        }
+        (ItemState::Triage, _) => wakes::add(ctx, &agent, Cause::Triage { item: id }).await,
         (ItemState::Done | ItemState::Cancelled, _) => {
             let (holder, agent) = match (item.parent, item.milestone) {
                 (Some(parent), _) => (Thing::Item(parent), ctx.team.agent_of(&ctx.get(parent).await?).name.clone()),
@@ -109,7 +103,7 @@ async fn entered_state(ctx: &mut Ctx, item: &Item) -> Result<()> {
                 (None, None) => return Ok(()),
             };
             let cause = Cause::ChildrenClosed { of: holder };
-            if cause.stands(ctx, &agent).await? { wakes::add(ctx, &agent, cause).await } else { Ok(()) }
+            if cause.stands(ctx, &agent, ctx.seq()).await? { wakes::add(ctx, &agent, cause).await } else { Ok(()) }
         }
         _ => Ok(()),
     }

@@ -134,7 +134,8 @@ refs!(
     ItemRef "I" "an item",
     WorkerRef "W" "a worker",
     CardRef "C" "a card",
-    UndoRef "U" "an undo"
+    UndoRef "U" "an undo",
+    RoutineRef "R" "a routine"
 );
 
 /// Takes `I-7` in any letter case, with any kind of dash or none, and with the punctuation that ends a sentence.
@@ -283,6 +284,7 @@ pub enum Thing {
     Worker(WorkerRef),
     Card(CardRef),
     Undo(UndoRef),
+    Routine(RoutineRef),
 }
 
 impl Thing {
@@ -312,6 +314,7 @@ impl fmt::Display for Thing {
             Self::Worker(id) => id.fmt(f),
             Self::Card(id) => id.fmt(f),
             Self::Undo(id) => id.fmt(f),
+            Self::Routine(id) => id.fmt(f),
         }
     }
 }
@@ -332,6 +335,7 @@ impl FromStr for Thing {
                 .or_else(|_| text.parse().map(Self::Worker))
                 .or_else(|_| text.parse().map(Self::Card))
                 .or_else(|_| text.parse().map(Self::Undo))
+                .or_else(|_| text.parse().map(Self::Routine))
                 .map_err(|_| BadId(format!("\"{text}\" is not a ref. Refs look like I-1, M-1, G-1, W-1 or C-1."))),
         }
     }

@@ -21,7 +21,11 @@ mod journal;
 mod levels;
 mod outbox;
 mod prompts;
+mod schedule;
 mod scheduler;
+#[cfg(test)]
+mod simulation;
+mod stalls;
 mod store;
 mod team;
 mod tools;

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use chrono::{DateTime, NaiveDate, Timelike, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, TimeDelta, Timelike, Utc};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -91,14 +91,30 @@ impl Zone {
         time.utc().with_timezone(&self.0).date_naive()
     }
 
+    pub(crate) fn wall_clock(self, time: Time) -> NaiveDateTime {
+        time.utc().with_timezone(&self.0).naive_local()
+    }
+
+    /// When the wall clock shows this: twice if it is put back, and at the jump if it skips it.
+    pub(crate) fn moments(self, reading: NaiveDateTime) -> Vec<Time> {
+        let mut minutes = (0..=24 * 60).filter_map(|minutes| reading.checked_add_signed(TimeDelta::minutes(minutes)));
+        let shown = minutes.find_map(|reading| {
+            let moments = reading.and_local_timezone(self.0);
+            moments.earliest().zip(moments.latest())
+        });
+        let mut moments: Vec<Time> =
+            shown.into_iter().flat_map(<[_; 2]>::from).map(|moment| Time(moment.timestamp_micros())).collect();
+        moments.dedup();
+        moments
+    }
+
     /// The first moment of the next day, even where a clock change skips 00:00.
+    pub(crate) fn end_of(self, day: NaiveDate) -> Time {
+        day.succ_opt().and_then(|next| self.moments(next.into()).first().copied()).unwrap_or(Time(i64::MAX))
+    }
+
     pub(crate) fn midnight_after(self, time: Time) -> Time {
-        let step = 15 * MINUTE;
-        let mut moment = Time(time.0 - time.0.rem_euclid((Time(0) + step).0));
-        while self.day(moment) <= self.day(time) {
-            moment = moment + step;
-        }
-        moment
+        self.end_of(self.day(time))
     }
 
     pub(crate) fn show(self, time: Time) -> String {

@@ -38,6 +38,7 @@ const INDEXES: &[(&str, &[&str])] = &[
     ("journal", &["project", "thing", "field", "id"]),
     ("journal", &["project", "id"]),
     ("wakes", &["project", "agent", "id"]),
+    ("timers", &["at"]),
     ("workers", &["project", "item"]),
     ("cards", &["state", "project"]),
     ("inbox", &["state", "rank", "id"]),
@@ -65,6 +66,10 @@ fn team() -> Vec<TableCreateStatement> {
             boolean("retired"), boolean("resumed"), big_integer("failures"), big_integer_null("retry_at"), text("told"),
         ]),
         in_project("channels", &["id"], [text("id"), text("purpose"), text_null("agent")]),
+        in_project("routines", &["id"], [
+            big_integer("id"), text("agent"), text("cron"), text("text"), boolean("removed"), big_integer("fired"),
+            big_integer("fired_at"),
+        ]),
         in_project("codes", &["code"], [text("code"), text("person"), big_integer("expires")]),
     ]
 }
@@ -84,6 +89,7 @@ fn plan() -> Vec<TableCreateStatement> {
             text("inputs"), text_null("area"), date_null("due"), boolean("urgent"), boolean("publishes"),
             boolean("paused"), boolean("container"), text_null("blocker"), text_null("head"), text_null("review"),
             text_null("approval"), text_null("errand"), boolean("behind"), text("attempts"),
+            boolean("suggested"),
         ]),
         in_project("outputs", &["item", "name"], [big_integer("item"), text("name"), blob("content")]),
         table("journal", [
@@ -116,6 +122,7 @@ fn work() -> Vec<TableCreateStatement> {
             text("effects"), text("waits_for"), text_null("place"), text("state"), text("outcome"),
             big_integer("seq"), big_integer("recall_at"),
         ]),
+        in_project("timers", &["thing"], [text("thing"), big_integer("at")]),
         in_project("undos", &["id"], [big_integer("id"), text("deltas"), text_null("used_by")]),
         in_project("usage", &["day", "agent", "item"], [
             date("day"), text("agent"), big_integer("item"), big_integer("tokens"), big_integer("cache_reads"),

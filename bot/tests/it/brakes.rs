@@ -3,7 +3,7 @@
 use minga_fakes::model::Tokens;
 use serde_json::json;
 
-use crate::scene::{Scene, has, lacks};
+use crate::scene::{Scene, has, lacks, until};
 
 #[tokio::test]
 async fn a_pause_holds_through_a_crash_and_resume_brings_one_batch() {
@@ -26,9 +26,7 @@ async fn a_pause_holds_through_a_crash_and_resume_brings_one_batch() {
         (&*notice.text, notice.thread),
         ("@lea is paused. Your message waits: @lea reads it when resumed.", Some(thread))
     );
-    scene.settle().await;
-    scene.crash().await;
-    scene.start().await;
+    scene.crash_and_restart().await;
     scene.settle().await;
     assert_eq!(scene.json("show I-2").await["waits_for"], "@lea to be resumed");
     scene.assert_no_new_worker();
@@ -70,6 +68,7 @@ async fn after_five_attempts_that_change_nothing_only_a_person_can_go_on() {
     }
     worker.run("false").await;
     let card = scene.post("5 attempts changed nothing").await;
+    scene.crash_and_restart().await;
 
     scene.say("bo", "Try again, or drop it.");
     let call = scene.change(scene.turn("Try again").await, retry).await;
@@ -99,6 +98,7 @@ async fn at_the_budget_work_stops_and_is_kept_until_an_owner_continues() {
     let card = scene.post("Today's budget is used up").await;
     worker.gone().await;
     scene.until_state("I-1", "ready").await;
+    scene.crash_and_restart().await;
 
     scene.say("bo", "And now?");
     scene.post("@lea waits for an owner or for midnight").await;
@@ -123,6 +123,11 @@ async fn the_fourth_wake_between_agents_waits_for_a_person() {
     call.calls([("ask", json!({ "to": "@rio", "about": "M-1", "text": "Round 1" })), ("stay_silent", json!({}))]);
     for round in 2..=4 {
         call = scene.turn(&format!("Round {}", round - 1)).await;
+        if round == 3 {
+            until("Rio's turn to end", async || scene.json("status").await["agents"][1]["in_turn"] == false).await;
+            scene.crash_and_restart().await;
+            call = scene.turn("Round 2").await;
+        }
         has(call.system(), if round % 2 == 0 { "You are Rio" } else { "You are Lea" });
         call.calls([("say", json!({ "to": 1, "text": format!("Round {round}") })), ("stay_silent", json!({}))]);
     }
@@ -134,5 +139,22 @@ async fn the_fourth_wake_between_agents_waits_for_a_person() {
     scene.silent(call).await;
     scene.press("bo", &card, "Continue");
     scene.silent(scene.turn("Round 4").await).await;
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn cost_has_a_price_where_one_is_known_and_says_so_where_not() {
+    let mut scene = Scene::after(&[]).await;
+    let tokens = Tokens { input: 1_000_000, cache_write: 200_000, cache_read: 1_000_000, output: 100_000 };
+    for (model, total) in [
+        ("none", "$3.70, 1300000 tokens"),
+        ("mystery", "at least $3.70, 2600000 tokens, of which 1300000 have no known price"),
+    ] {
+        scene.shell(&format!("agent set lea --model {model}")).await;
+        scene.say("ana", "Think.");
+        scene.turn("Think.").await.usage(tokens).say("Thought.");
+        scene.post("Thought.").await;
+        has(&scene.shell("cost").await, &format!("- lea: {total}"));
+    }
     scene.finish().await;
 }

@@ -7,11 +7,11 @@ use crate::scene::{Scene, has, lacks};
 
 /// Has Lea propose steps at Bo's request, and returns their card. Nothing has changed.
 async fn proposed(scene: &mut Scene, steps: Value, shown: &str) -> Message {
-    let (before, thread) = (scene.json("log").await, scene.say("bo", "Please do it."));
+    let (before, thread) = (scene.changes().await, scene.say("bo", "Please do it."));
     let call = scene.change(scene.turn("Please do it.").await, steps).await;
     has(call.result(), "Not applied yet");
     scene.silent(call).await;
-    assert_eq!(scene.json("log").await, before);
+    assert_eq!(scene.changes().await, before);
     let card = scene.post(shown).await;
     assert_eq!((&card.thread, card.labels()), (&Some(thread), vec!["Approve", "Reject"]));
     card
@@ -100,6 +100,10 @@ async fn the_teams_shape_takes_an_owner() {
     let steps = [
         (json!({ "op": "hire_agent", "agent": "Rio", "area": "Release", "mission": "Ship weekly." }), "Hire @rio"),
         (json!({ "op": "edit_agent", "agent": "lea", "level": "act" }), "level suggest → act"),
+        (
+            json!({ "op": "add_routine", "agent": "rio", "cron": "0 9 * * 1", "text": "Report." }),
+            "Add a routine: agent @rio, cron `0 9 * * 1`",
+        ),
         (json!({ "op": "retire_agent", "agent": "rio" }), "Retire @rio"),
     ];
     for (step, shown) in steps {

@@ -19,7 +19,7 @@ use minga_integrations::{
 };
 use serde_json::json;
 
-use crate::scene::{Scene, has, lacks, until};
+use crate::scene::{Scene, has, lacks, undated, until};
 
 /// Runs an engine on the scene's database, after these commands.
 async fn hosted(commands: &[&str], batching: Batching) -> (Scene, Arc<Engine>) {
@@ -28,6 +28,13 @@ async fn hosted(commands: &[&str], batching: Batching) -> (Scene, Arc<Engine>) {
     for command in commands {
         scene.shell(command).await;
     }
+    let engine = host(&scene, batching, Duration::ZERO).await;
+    scene.post("@lea is set to").await;
+    (scene, engine)
+}
+
+/// Starts an engine whose clock is this far ahead.
+async fn host(scene: &Scene, batching: Batching, ahead: Duration) -> Arc<Engine> {
     let (home, env) = (scene.path("minga"), Environment::default().with("PATH", scene.path("bin").to_str().unwrap()));
     let settings = slack::Settings {
         api_url: scene.slack.api_url().parse().unwrap(),
@@ -56,11 +63,17 @@ async fn hosted(commands: &[&str], batching: Batching) -> (Scene, Arc<Engine>) {
     };
     let location = scene.postgres.clone().map_or(Location::Sqlite(home.join("minga.db")), Location::Postgres);
     let engine = Engine::new(Store::open(&location).await.unwrap(), parts);
-    tokio::spawn(engine.clone().run());
-    tokio::spawn(slack.listen(engine.clone(), Default::default()));
-    scene.slack.wait_for_connection().await;
-    scene.post("@lea is set to").await;
-    (scene, engine)
+    engine.clock.advance(ahead);
+    let (sockets, running) = (scene.slack.connections(), engine.clone().run());
+    let listening = slack.listen(engine.clone(), Default::default());
+    tokio::spawn(async {
+        tokio::select! {
+            _ = running => {}
+            _ = listening => {}
+        }
+    });
+    scene.slack.wait_for_socket(sockets + 1).await;
+    engine
 }
 
 const AT_ONCE: Batching = Batching { people: Duration::ZERO, changes: Duration::ZERO, longest: Duration::ZERO };
@@ -141,12 +154,67 @@ async fn an_old_card_is_recalled_daily_costs_no_model_call_and_still_works() {
     scene.say("bo", "Write the brief.");
     scene.silent(scene.change(scene.turn("brief").await, json!([{ "op": "edit_brief", "text": "Sell." }])).await).await;
     let (card, calls) = (scene.post("C-1").await, scene.model.count());
-    for _ in 0..3 {
+    for _ in 0..7 {
         engine.clock.advance(DAY + MINUTE);
         assert_eq!(scene.post("waited for more than a day").await.pings, ["bo"]);
     }
     scene.settle().await;
-    assert_eq!((scene.model.count(), scene.slack.posts().len()), (calls, 5));
+    assert_eq!((scene.model.count(), scene.slack.posts().len()), (calls, 9));
     scene.press("bo", &card, "Approve");
     lacks(scene.turn("Approved by Bo.").await.prompt(), "Cards that wait");
+}
+
+#[tokio::test]
+async fn a_routine_brings_a_digest_and_missed_firings_collapse_into_one() {
+    let (scene, engine) = hosted(&["project set --timezone europe/berlin"], AT_ONCE).await;
+    has(&scene.refused("routine add 0 9 * * Report").await, "Give a schedule and then the task");
+    assert_eq!(scene.try_shell("project set --timezone Europe/Berlim").await.status.code(), Some(2));
+    let added = scene.shell("routine add “0 * * * *” Say what’s new.").await;
+    let time = "[date] [time] Europe/Berlin";
+    assert_eq!(
+        undated(&added),
+        format!("Added R-1 for @lea, at `0 * * * *`. Next: {time}, {time} and {time}.\n> Say what’s new.")
+    );
+    for _ in 2..=20 {
+        scene.shell("routine add @hourly Look around.").await;
+    }
+    scene.shell("routine remove 20").await;
+    scene.shell("goal add Sell").await;
+    engine.nudge();
+    scene.silent(scene.turn("Added G-1").await).await;
+    engine.stop();
+
+    let engine = host(&scene, AT_ONCE, 12 * HOUR).await;
+    let call = scene.turn("Your routine R-1 ").await;
+    assert_eq!(call.prompt().matches("It is late, and stands for 12 firings.").count(), 19);
+    has(&scene.shell("log R-1").await, "R-1 fired, and firings were skipped: 11");
+    scene.silent(call).await;
+
+    for number in 2..20 {
+        scene.shell(&format!("routine remove {number}")).await;
+    }
+    scene.shell("comment G-1 We sold out on Sunday.").await;
+    engine.clock.advance(HOUR);
+    let call = scene.turn("Your routine R-1 ").await;
+    insta::assert_snapshot!("routine", undated(call.prompt()).replace(" It is late.", ""));
+}
+
+#[tokio::test]
+async fn a_due_date_passes_at_the_projects_midnight_unless_it_has_moved() {
+    let plan = [
+        "goal add Sell --due tomorrow",
+        "milestone add Launch --due tomorrow",
+        "add Logo --milestone M-1 --due tomorrow",
+    ];
+    let (scene, engine) = hosted(&plan, AT_ONCE).await;
+    scene.quiet_turn().await;
+    scene.shell("pause").await;
+    engine.clock.advance(3 * DAY);
+    until("the dates to pass", async || scene.json("status").await["agents"][0]["waiting_wakes"] == 3).await;
+    scene.shell("edit M-1 --due 2099-01-01").await;
+    scene.shell("resume").await;
+    engine.nudge();
+    let call = scene.turn("I-1 “Logo” was due on").await;
+    has(call.prompt(), "G-1 “Sell” was due on");
+    lacks(call.prompt(), "M-1 “Launch” was due on");
 }

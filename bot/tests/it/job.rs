@@ -5,7 +5,7 @@ use minga_fakes::model::FakeModel;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::scene::{Scene, has, lacks};
+use crate::scene::{Scene, has, lacks, undated};
 
 pub fn plan_for_a_guide() -> Value {
     json!([
@@ -133,12 +133,4 @@ async fn the_code_that_serve_prints_makes_the_first_owner() {
     call.say("Hello.");
     scene.post("Hello.").await;
     scene.finish().await;
-}
-
-fn undated(prompt: &str) -> String {
-    prompt
-        .lines()
-        .map(|line| if line.starts_with("Today is") { "Today is [date]." } else { line })
-        .collect::<Vec<_>>()
-        .join("\n")
 }

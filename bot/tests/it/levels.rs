@@ -42,23 +42,23 @@ async fn check(level: &str, by_person: bool, plan: Plan) {
 
     let changes = [
         (json!({ "op": "add_item", "title": "Print receipts", "milestone": "M-2" }), "“Print receipts”"),
-        (json!({ "op": "retry_item", "item": "I-2" }), "I-2 “Blocked”"),
+        (json!({ "op": "retry_item", "item": "I-2" }), "nblock"),
         (json!({ "op": "pause_item", "item": "I-4" }), "I-4 “Planned”"),
         (json!({ "op": "edit_milestone", "milestone": "M-3", "lane": "now" }), "lane later → now"),
         (json!({ "op": "edit_item", "item": "I-4", "spec": "Use blue." }), "```diff\n-Use red.\n+Use blue.\n```"),
     ];
     for (step, shown) in changes {
-        let before = scene.json("log").await;
+        let before = scene.changes().await;
         call = scene.change(call, json!([step])).await;
         match plan {
             Plan::Refused => {
                 has(call.result(), "Refused, and nothing was changed. Your level is \"Suggest in chat\"");
-                assert_eq!(scene.json("log").await, before);
+                assert_eq!(scene.changes().await, before);
             }
             Plan::Card => {
                 has(call.result(), "Not applied yet");
                 assert_eq!(scene.post(shown).await.labels(), ["Approve", "Reject"]);
-                assert_eq!(scene.json("log").await, before);
+                assert_eq!(scene.changes().await, before);
             }
             Plan::Applied => {
                 call = scene.tool(call, "say", json!({ "text": "Done." })).await;
@@ -103,7 +103,7 @@ async fn always_allowed(scene: &mut Scene, mut call: Call) -> Call {
     let calls: [(&str, Value, &str); 8] = [
         ("read", json!({ "ref": "I-4" }), "It waits for M-2 to move into Now."),
         ("comment", json!({ "about": "I-4", "text": "Mind the contrast." }), "Commented on I-4"),
-        ("ask", json!({ "to": "@bo", "about": "I-4", "text": "Which red?" }), "Asked @bo on the card C-1."),
+        ("ask", json!({ "to": "@bo", "about": "I-4", "text": "Which red?" }), "Asked @bo on the card"),
         ("record_kpi", json!({ "kpi": "Tickets", "value": 12 }), "Recorded 12"),
         ("attach", json!({ "item": "I-4", "name": "colours.md", "text": "Red." }), "Attached colours.md"),
         ("review", json!({ "item": "I-1", "verdict": "approve", "checks": [] }), "I-1 is done."),

@@ -16,4 +16,5 @@ mod real_claude;
 mod scene;
 mod terminal;
 mod undo;
+mod wakes;
 mod workers;

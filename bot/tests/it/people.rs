@@ -128,6 +128,7 @@ async fn a_role_agent_works_inside_its_area() {
     scene.change(call, json!([{ "op": "add_item", "title": "Tag it", "milestone": "M-1" }])).await.say("Added.");
     has(&scene.post("Added.").await.to_string(), "Rio: Added.\n\n- Added I-2 “Tag it”: owner @rio");
 
+    scene.silent(scene.turn("@rio changed the plan").await).await;
     has(&scene.refused("retire lea").await, "The lead cannot be retired");
     scene.shell("retire rio").await;
     scene.silent(scene.turn("owner @rio → @lea").await).await;

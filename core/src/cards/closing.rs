@@ -57,6 +57,7 @@ fn outdated_by(card: &Card, edit: &Edit) -> Option<String> {
             let gone = match subject {
                 Subject::Approval { .. } => item.state != ItemState::Approval || *subject != items::approval_of(item),
                 Subject::Push { .. } | Subject::Attempts { .. } => item.state != ItemState::Blocked,
+                Subject::Stalled { items } => moved && items.len() == 1,
                 _ => moved && !item.state.is_open(),
             };
             gone.then(|| if moved { format!("{thing} is now {}", item.state) } else { format!("{thing} has changed") })

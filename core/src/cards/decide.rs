@@ -75,7 +75,11 @@ pub async fn decide(ctx: &mut Ctx, person: &Person, id: CardRef, decision: Decis
         let agent = ctx.team.agent_or_lead(Some(&card.agent)).name.clone();
         wakes::add(ctx, &agent, cause).await?;
     }
+    let drops_wakes = state == CardState::Declined && matches!(*card.subject, Subject::Chain | Subject::FailingTurns);
     end(ctx, card, state, outcome.clone()).await?;
+    if drops_wakes {
+        crate::stalls::check(ctx, None).await?;
+    }
     Ok((state, outcome))
 }
 
@@ -108,6 +112,10 @@ async fn accept(ctx: &mut Ctx, person: &Person, card: &Card) -> Result<(CardStat
             drop(change::by_person(ctx, person, &[Step::RetryItem(OnItem::new(*item, ""))]).await?)
         }
         Subject::Chain => wakes::release(ctx, &ctx.team.agent_or_lead(Some(&card.agent)).name, true).await?,
+        Subject::Stalled { items } => {
+            let agent = ctx.team.agent_or_lead(Some(&card.agent)).name.clone();
+            wakes::add(ctx, &agent, Cause::Stalled { items: items.clone() }).await?;
+        }
         Subject::FailingTurns => turns::settle_failures(ctx, &card.agent, true).await?,
         Subject::NoRunner { .. } => drop(ctx.engine.parts.runner.describe().map_err(crate::Error::Refused)?),
         Subject::Budget { .. } => budget::extend(ctx).await?,
@@ -149,6 +157,12 @@ async fn decline(ctx: &mut Ctx, person: &Person, card: &Card, text: &str) -> Res
         Subject::Attempts { .. } | Subject::Budget { .. } | Subject::NoRunner { .. } => Ok("Stopped"),
         Subject::Chain => {
             wakes::release(ctx, &ctx.team.agent_or_lead(Some(&card.agent)).name, false).await.map(|()| "Stopped")
+        }
+        Subject::Stalled { items } => {
+            for &item in items {
+                ctx.update(item, |item| item.paused |= item.state.is_open()).await?;
+            }
+            Ok("Stopped")
         }
         Subject::FailingTurns => turns::settle_failures(ctx, &card.agent, false).await.map(|()| "Stopped"),
     }

@@ -65,6 +65,7 @@ pub fn buttons(card: &Card) -> Vec<Button> {
         }
         Subject::Attempts { .. }
         | Subject::Chain
+        | Subject::Stalled { .. }
         | Subject::FailingTurns
         | Subject::NoRunner { .. }
         | Subject::Budget { .. } => {

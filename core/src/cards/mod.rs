@@ -56,6 +56,9 @@ pub enum Subject {
         item: ItemRef,
     },
     Chain,
+    Stalled {
+        items: Vec<ItemRef>,
+    },
     FailingTurns,
     NoRunner {
         day: chrono::NaiveDate,
@@ -82,7 +85,7 @@ impl Subject {
             Self::Push { .. } => "push",
             Self::Attempts { .. } => "attempts",
             Self::Chain => "chain",
-            Self::FailingTurns | Self::NoRunner { .. } => "stall",
+            Self::Stalled { .. } | Self::FailingTurns | Self::NoRunner { .. } => "stall",
             Self::Budget { .. } => "budget",
             Self::Newcomer { .. } => "newcomer",
         }
@@ -92,6 +95,7 @@ impl Subject {
         match self {
             Self::Change(proposal) => proposal.touched.iter().any(|(touched, _)| touched == thing),
             Self::Question { about, .. } => about == thing,
+            Self::Stalled { items } => items.iter().any(|item| Thing::Item(*item) == *thing),
             Self::Approval { item, .. } | Self::Push { item, .. } | Self::Attempts { item } => {
                 Thing::Item(*item) == *thing
             }

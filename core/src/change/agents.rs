@@ -1,4 +1,4 @@
-//! Steps on the team's agents, and announcements.
+//! Steps on the team's agents and routines, and announcements.
 
 use super::{AgentFields, Aside, Stepper, items::area, needed, set, within};
 use crate::{
@@ -6,10 +6,12 @@ use crate::{
     ids::{ChannelId, Name},
     outbox::Draft,
     ports::surface::Place,
+    schedule::Schedule,
     store::{
         Packed,
         agents::{Agent, Level},
         channels::Channel,
+        routines::Routine,
         wakes::Wake,
     },
     text::escape,
@@ -96,10 +98,38 @@ impl Stepper<'_> {
         {
             self.ctx.put(Channel { agent: None, ..channel }).await?;
         }
+        for routine in self.ctx.db.routines(project).await?.into_iter().filter(|routine| routine.agent == name) {
+            self.ctx.put(Routine { agent: lead.clone(), ..routine }).await?;
+        }
         for wake in self.ctx.db.wakes(project, &name).await? {
             self.ctx.db.save(Wake { agent: lead.clone(), ..wake }).await?;
         }
         Ok(())
+    }
+
+    pub(super) async fn add_routine(&mut self, agent: Option<&str>, cron: &str, text: &str) -> Result<()> {
+        let (ctx, text) = (&mut *self.ctx, within(text, "A routine's text", 4000)?);
+        let agent = match agent.and_then(set) {
+            Some(name) => ctx.team.agent(&name.parse()?)?,
+            None => ctx.team.agent_for(self.area.as_ref()),
+        };
+        cron.parse::<Schedule>()?;
+        if text.is_empty() {
+            refuse!("A routine needs a text that says what to do.");
+        }
+        let (agent, cron) = (agent.name.clone(), cron.split_whitespace().collect::<Vec<_>>().join(" "));
+        let id = ctx.db.next_routine(ctx.id()).await?;
+        ctx.put(Routine {
+            project: ctx.id(),
+            id,
+            agent,
+            cron,
+            text,
+            removed: false,
+            fired: ctx.seq(),
+            fired_at: ctx.now,
+        })
+        .await
     }
 
     pub(super) async fn announce(&mut self, channel: &str, text: &str) -> Result<()> {

@@ -46,6 +46,7 @@ pub(super) async fn of_edits(ctx: &Ctx, proposer: Option<&Proposer>, edits: &[Ed
     for edit in edits {
         match (edit, agent) {
             (Edit::Project(_), _) => effects.push(Effect::Brief),
+            (Edit::Routine(_), _) => effects.push(Effect::Team),
             (Edit::Agent(versions), _) => effects.extend(of_agent(edit, versions)),
             (Edit::Item(versions), Some((proposer, agent))) => {
                 effects.extend(colleagues(ctx, proposer, agent, versions).await?.into_iter().map(Effect::Colleague));
@@ -87,6 +88,7 @@ fn in_area(agent: &Agent, edit: &Edit) -> bool {
             blocked_by_a_cancel || was_its_own && (keeps_its_area || versions.after.area == agent.area)
         }
         Edit::Agent(versions) => versions.after.name == agent.name,
+        Edit::Routine(versions) => versions.after.agent == agent.name,
         _ => false,
     }
 }

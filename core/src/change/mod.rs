@@ -126,6 +126,8 @@ impl Stepper<'_> {
             Step::HireAgent(fields) => self.hire_agent(fields).await,
             Step::EditAgent(fields) => self.edit_agent(fields).await,
             Step::RetireAgent { agent } => self.retire_agent(agent).await,
+            Step::AddRoutine { agent, cron, text } => self.add_routine(agent.as_deref(), cron, text).await,
+            Step::RemoveRoutine(id) => self.ctx.update(*id, |routine| routine.removed = true).await.map(drop),
             Step::Announce { channel, text } => self.announce(channel, text).await,
         }
     }

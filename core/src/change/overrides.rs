@@ -41,6 +41,9 @@ pub fn gist(change: &Change) -> Vec<String> {
         if is_new(&delta) {
             return vec![format!("add {}", delta.title.to_lowercase())];
         }
+        if let (Thing::Routine(_), Some(text)) = (&delta.thing, delta.field("text")) {
+            return vec![format!("add routine {}", text.after)];
+        }
         let facts = delta.visible().map(|change| format!("{} {} {}", delta.thing, change.field, change.after));
         facts.map(|fact| change.deltas.iter().filter(is_new).fold(fact, by_title)).collect()
     };

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ids::{ItemRef, Name},
+    ids::{ItemRef, Name, RoutineRef},
     ports::brain::BrainKind,
     store::{agents::Level, milestones::Lane},
 };
@@ -44,6 +44,12 @@ pub enum Step {
     RetireAgent {
         agent: String,
     },
+    AddRoutine {
+        agent: Option<String>,
+        /// Five fields, in the project's time zone.
+        cron: String,
+        text: String,
+    },
     Announce {
         /// One of the project's channels, as slack:ID.
         channel: String,
@@ -56,6 +62,8 @@ pub enum Step {
     StopItem(OnItem),
     #[serde(skip)]
     RemoveKpi(String),
+    #[serde(skip)]
+    RemoveRoutine(RoutineRef),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -65,6 +65,7 @@ impl Run<'_> {
 
         let whom = joined(item.iter().map(ItemRef::to_string).chain(agents.iter().map(|agent| format!("@{agent}"))));
         if !paused {
+            crate::stalls::check(&mut self.ctx, None).await?;
             return Ok(Reply::done(format!("Resumed {whom}.")));
         }
         let team = &self.ctx.team;

@@ -56,11 +56,10 @@ pub async fn from_chat(
         let team = Team::load(db, project).await?;
         (line, is_known) = (team.with_names(&line, &inbound.from), team.holder_of(&inbound.from).is_some());
     }
-    let Line { options, command } = match Line::try_parse_from(words::from_chat(&Line::command(), &line)) {
-        Ok(line) => line,
+    let (command, options) = match parse(&line) {
+        Ok(parsed) => parsed,
         Err(mistake) => return answer(engine, db, inbound, refusal(help::mistake(&mistake))).await.map(|()| None),
     };
-    let command = command.unwrap_or(Command::Look(Look::Help { command: Vec::new() }));
     if let Command::Setup(Setup::Invite(invitation)) = &command {
         let mentioned = invitation.who.iter().filter_map(|who| setup::mentioned(who, &caller));
         if let Some(unnamed) = mentioned.into_iter().find(|account| is_known && !names.contains_key(account)) {
@@ -78,6 +77,11 @@ pub async fn from_chat(
         Err(fault) => return Err(fault),
     };
     answer(engine, db, inbound, reply).await.map(|()| None)
+}
+
+pub(super) fn parse(line: &str) -> Result<(Command, Options), clap::Error> {
+    let Line { options, command } = Line::try_parse_from(words::from_chat(&Line::command(), line))?;
+    Ok((command.unwrap_or(Command::Look(Look::Help { command: Vec::new() })), options))
 }
 
 fn refusal(why: String) -> Reply {

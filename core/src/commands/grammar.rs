@@ -68,8 +68,11 @@ pub enum Look {
     },
     /// The agents, people and channels
     Team,
-    /// What was spent today
-    Cost,
+    /// What was spent, by day, agent and item
+    Cost {
+        #[arg(long, value_name = "N", default_value_t = 7)]
+        days: u16,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Subcommand, Serialize, Deserialize)]
@@ -291,6 +294,9 @@ pub enum Agents {
     /// Change an agent
     #[command(subcommand)]
     Agent(AgentAction),
+    /// Add, list or remove what agents do on a schedule
+    #[command(subcommand)]
+    Routine(RoutineAction),
 }
 
 #[derive(Debug, Clone, PartialEq, Subcommand, Serialize, Deserialize)]
@@ -314,6 +320,21 @@ pub enum AgentAction {
         #[arg(long, value_name = "URL")]
         icon: Option<String>,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Subcommand, Serialize, Deserialize)]
+pub enum RoutineAction {
+    /// Wake an agent on a schedule, in the project's time zone
+    Add {
+        /// A cron line and then the task, such as: "0 9 * * 1" Report on last week
+        text: String,
+        #[arg(long)]
+        agent: Option<Name>,
+    },
+    /// List the routines, with their next firings
+    List,
+    /// Remove a routine
+    Remove { number: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Subcommand, Serialize, Deserialize)]

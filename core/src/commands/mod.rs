@@ -6,6 +6,7 @@ mod grammar;
 mod help;
 mod plan;
 mod projects;
+mod routines;
 mod setup;
 mod words;
 
@@ -65,6 +66,11 @@ impl Engine {
     }
 }
 
+#[cfg(test)]
+pub(crate) fn parse(line: &str) -> Command {
+    chat::parse(line).unwrap().0
+}
+
 enum Caller<'a> {
     Shell(&'a Path),
     Chat { inbound: &'a Inbound, names: &'a Names },
@@ -114,6 +120,7 @@ impl Reply {
 fn needs(command: &Command) -> Role {
     match command {
         Command::Look(_)
+        | Command::Agents(Agents::Routine(RoutineAction::List))
         | Command::Plan(Plan::Brief { action: None } | Plan::Kpi(KpiAction::Show { .. }))
         | Command::Setup(Setup::Link { .. } | Setup::Claim { .. } | Setup::Budget { dollars: None, tokens: None }) => {
             Role::Viewer
@@ -228,7 +235,7 @@ impl Run<'_> {
                 views::log(ctx, thing.as_ref()).await
             }
             Look::Team => views::team(ctx).await,
-            Look::Cost => views::cost(ctx).await,
+            Look::Cost { days } => views::cost(ctx, days).await,
         }
     }
 

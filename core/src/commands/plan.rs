@@ -75,6 +75,7 @@ impl Run<'_> {
                 mission,
                 ..Default::default()
             }),
+            Agents::Routine(action) => return self.routine(action).await,
             Agents::Retire { agent } => Step::RetireAgent { agent: agent.to_string() },
             Agents::Agent(AgentAction::Set { agent, runs_on, model, keeper, mission, instructions, icon }) => {
                 let settings = AgentSettings { paused: None, keeper, runs_on, model, icon };
@@ -91,7 +92,7 @@ impl Run<'_> {
     }
 
     /// Takes steps, and replies with what they did.
-    async fn take(&mut self, steps: &[Step]) -> Result<Reply> {
+    pub(super) async fn take(&mut self, steps: &[Step]) -> Result<Reply> {
         let change = change::by_person(&mut self.ctx, &self.person, steps).await?;
         let mut view = View::message(summary(&change.deltas));
         view.json["ref"] = json!(change.deltas.first().map(|delta| &delta.thing));

@@ -81,7 +81,7 @@ pub async fn run(engine: Arc<Engine>) {
     }
 }
 
-async fn drain(engine: &Arc<Engine>) -> Result<()> {
+pub async fn drain(engine: &Arc<Engine>) -> Result<()> {
     let (mut limit, mut known) = (BATCH, Names::new());
     while !engine.stopping.is_cancelled() {
         // In a task of its own, so that an event which causes a panic is parked like any other that cannot be applied.

@@ -6,7 +6,7 @@ use similar::TextDiff;
 use super::{Delta, FieldChange};
 use crate::{
     ids::Thing,
-    store::journal::{COMMENT, CREATED, Entry, NUMBER, OUTCOME, OUTPUT},
+    store::journal::{COMMENT, CREATED, Entry, FIRED, NUMBER, OUTCOME, OUTPUT, OVERDUE},
     text::{escape, fenced},
     views::{quote, titled},
 };
@@ -19,7 +19,7 @@ pub enum Tense {
 }
 
 /// Fields that hold prose, which is shown as a quotation or a diff.
-const PROSE: &[&str] = &["spec", "checks", "brief", "mission", "instructions"];
+const PROSE: &[&str] = &["spec", "checks", "brief", "mission", "instructions", "text"];
 const PEOPLE: &[&str] = &["owner", "assignee", "keeper", "agent"];
 const REFS: &[&str] = &["milestone", "parent", "after", "goal"];
 
@@ -39,9 +39,9 @@ pub fn summary(deltas: &[Delta]) -> String {
 }
 
 /// The entries that one act wrote about one thing.
-pub fn describe_entries(entries: &[Entry]) -> Vec<String> {
+pub fn describe_entries(entries: &[Entry], title: String) -> Vec<String> {
     let Some(first) = entries.first() else { return Vec::new() };
-    let mut delta = Delta { thing: first.thing.clone(), title: String::new(), created: false, fields: Vec::new() };
+    let mut delta = Delta { thing: first.thing.clone(), title, created: false, fields: Vec::new() };
     let mut notes = Vec::new();
     for entry in entries {
         let about = label(&delta, false);
@@ -50,6 +50,9 @@ pub fn describe_entries(entries: &[Entry]) -> Vec<String> {
             COMMENT => notes.push(format!("Commented on {about}\n{}", quote(&crate::text::clip(entry.text(), 300)))),
             OUTPUT => notes.push(format!("Attached {} to {about}", escape(entry.text()))),
             NUMBER => notes.push(format!("Recorded {} for {about}", entry.after["value"])),
+            OVERDUE => notes.push(format!("{about} has passed its due date, {}", entry.text())),
+            FIRED if entry.after["skipped"] == 0 => notes.push(format!("{about} fired")),
+            FIRED => notes.push(format!("{about} fired, and firings were skipped: {}", entry.after["skipped"])),
             OUTCOME => notes.push(format!("{about}: {}", entry.text())),
             field => delta.fields.push(FieldChange {
                 field: field.into(),
@@ -145,6 +148,7 @@ fn deed(delta: &Delta) -> Option<Deed> {
 
 fn label(delta: &Delta, unborn: bool) -> String {
     match &delta.thing {
+        Thing::Routine(_) if unborn => "a routine".into(),
         Thing::Goal(_) if unborn => titled("the goal", &delta.title),
         Thing::Milestone(_) if unborn => titled("the milestone", &delta.title),
         Thing::Item(_) if unborn => titled("the item", &delta.title),
@@ -175,6 +179,7 @@ fn shown(field: &str, value: &Value, unborn: &[&Delta]) -> String {
         Value::String(text) => {
             match unborn.iter().find(|new| REFS.contains(&field) && new.thing.to_string() == *text) {
                 Some(new) => format!("“{}”", escape(&new.title)),
+                None if field == "cron" => format!("`{text}`"),
                 None if field == "title" => format!("“{}”", escape(text)),
                 None => escape(text),
             }

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::{Delta, FieldChange, same};
 use crate::{
-    ids::{GoalRef, ItemRef, MilestoneRef, ProjectId, Thing},
+    ids::{GoalRef, ItemRef, MilestoneRef, ProjectId, RoutineRef, Thing},
     store::{
         Row, agents::Agent, channels::Channel, goals::Goal, items::Item, kpis::Kpi, milestones::Milestone,
-        people::Person, projects::Project,
+        people::Person, projects::Project, routines::Routine,
     },
 };
 
@@ -91,6 +91,7 @@ records! {
     Agent(it) => Thing::Agent(it.name.clone()), "";
     Channel(it) => Thing::Channel(it.id.clone()), "";
     Kpi(it) => Thing::Kpi(it.name.clone()), "";
+    Routine(it) => Thing::Routine(it.id), "";
     Goal(it) => Thing::Goal(it.id), &it.title;
     Milestone(it) => Thing::Milestone(it.id), &it.title;
     Item(it) => Thing::Item(it.id), &it.title;
@@ -108,7 +109,7 @@ macro_rules! refs {
     )+};
 }
 
-refs!(GoalRef => Goal, MilestoneRef => Milestone, ItemRef => Item);
+refs!(RoutineRef => Routine, GoalRef => Goal, MilestoneRef => Milestone, ItemRef => Item);
 
 /// One edit for each thing, from its first version to its last, in the order in which the things were first touched.
 pub fn net(edits: &[Edit]) -> Vec<Edit> {

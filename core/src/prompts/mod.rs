@@ -3,6 +3,7 @@
 
 mod standing;
 mod turn;
+mod wakes;
 mod worker;
 
 use std::sync::LazyLock;

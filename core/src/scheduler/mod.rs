@@ -21,13 +21,15 @@ use crate::{
         wakes::Queue,
     },
     time::Time,
-    turns, workers,
+    turns,
+    wakes::timers,
+    workers,
 };
 
 /// How long a stop waits for turns and runs to save their work. What takes longer is recovered at the next start.
 const GRACE: Duration = Duration::from_secs(15);
 
-type Work = Pin<Box<dyn Future<Output = Result<()>> + Send>>;
+pub type Work = Pin<Box<dyn Future<Output = Result<()>> + Send>>;
 
 /// What came of trying to start something.
 pub enum Start {
@@ -90,6 +92,7 @@ impl Scheduler {
             engine.parts.runner.slots().saturating_sub(leases.iter().filter(|lease| lease.job == Job::Run).count());
         let ready = if free > 0 { db.items_for_workers().await? } else { Vec::new() };
         let (errands, recall) = (db.items_with_errands().await?, db.next_recall().await?);
+        let timer = db.next_timer().await?;
         drop(db);
 
         leases.iter().for_each(|lease| self.supervise(lease));
@@ -110,6 +113,11 @@ impl Scheduler {
             if free > 0 && self.try_start(|stop| workers::begin(&engine, project, item, stop)).await {
                 free -= 1;
             }
+        }
+        if let Some(timer) = timer.filter(|timer| self.is_due(timer.at)) {
+            let mut ctx = Ctx::write(&engine, timer.project, Actor::Minga).await?;
+            timers::ring(&mut ctx).await?;
+            ctx.commit().await?;
         }
         if let Some((project, _)) = recall.filter(|(_, time)| self.is_due(*time)) {
             let ctx = Ctx::write(&engine, project, Actor::Minga).await?;

@@ -104,7 +104,7 @@ macro_rules! texts {
 }
 
 numbers!(ProjectId, LeaseId, EventId, EntryId, MessageId, PostId, WakeId, Seq, Time);
-numbers!(GoalRef, MilestoneRef, ItemRef, WorkerRef, CardRef, UndoRef);
+numbers!(GoalRef, MilestoneRef, ItemRef, WorkerRef, CardRef, UndoRef, RoutineRef);
 texts!(Name, SurfaceKind, ChannelId, Thing, Zone);
 texts!(ActorKind, CardState, EventState, ItemState, Job, Lane, Level, PostState, Purpose, Role, Stop);
 column!(

@@ -66,12 +66,16 @@ pub struct Model {
     /// Whether the next run must first take in the base branch.
     pub behind: bool,
     pub attempts: Packed<Attempts>,
+    /// Whether its agent, being allowed no more, has said what should happen to it in its present state.
+    #[serde(skip)]
+    pub suggested: bool,
 }
 
 no_relations!();
 
 impl Item {
     pub fn enter(&mut self, state: ItemState) {
+        self.suggested &= self.state == state;
         (self.state, self.blocker, self.errand) = (state, None, None);
     }
 
@@ -205,6 +209,14 @@ impl Db {
             .filter(Column::Container.eq(false))
             .filter(Column::Paused.eq(false));
         Ok(ready.order_by_desc(Column::Urgent).order_by_asc(Column::Id).into_tuple().all(self.tx()).await?)
+    }
+
+    /// All but the items that are bound to move on, or that are closed.
+    pub async fn items_that_may_stall(&self, project: ProjectId) -> Result<Vec<Item>> {
+        let waits = Condition::any().add(Column::Container.eq(true)).add(Column::After.ne("[]"));
+        let ready = Condition::all().add(Column::State.eq(ItemState::Ready)).add(waits);
+        let stuck = Column::State.is_in([ItemState::Triage, ItemState::Review, ItemState::Blocked]);
+        Ok(of(project).filter(is_open()).filter(Condition::any().add(stuck).add(ready)).all(self.tx()).await?)
     }
 
     pub async fn items_with_errands(&self) -> Result<Vec<(ProjectId, ItemRef)>> {

@@ -16,6 +16,8 @@ pub const CREATED: &str = "created";
 pub const COMMENT: &str = "comment";
 pub const OUTPUT: &str = "output";
 pub const OUTCOME: &str = "outcome";
+pub const OVERDUE: &str = "overdue";
+pub const FIRED: &str = "fired";
 pub const NUMBER: &str = "number";
 
 words!(ActorKind "a kind of actor" { Minga, Person, Agent, Worker });

@@ -18,6 +18,8 @@ pub mod outbox;
 pub mod outputs;
 pub mod people;
 pub mod projects;
+pub mod routines;
+pub mod timers;
 pub mod undos;
 pub mod usage;
 pub mod wakes;

@@ -122,7 +122,10 @@ async fn writers_take_turns(location: Location) {
     let mut numbers = writers.join_all().await;
     numbers.sort();
     assert_eq!(numbers, (1..=20).map(|number| (number, number)).collect::<Vec<_>>());
-    assert_eq!(stores[0].read().await.unwrap().spending(project, Default::default()).await.unwrap()[0].tokens, 20);
+    assert_eq!(
+        stores[0].read().await.unwrap().spending_since(project, Default::default()).await.unwrap()[0].tokens,
+        20
+    );
 }
 
 async fn an_event_is_stored_once_and_commands_overtake(location: Location) {

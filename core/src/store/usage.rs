@@ -1,6 +1,6 @@
 //! What was spent, by day, agent and item.
 
-use sea_orm::{QueryOrder, entity::prelude::*};
+use sea_orm::entity::prelude::*;
 
 use super::{Db, columns::no_relations};
 use crate::{
@@ -53,8 +53,7 @@ impl Db {
         }
     }
 
-    pub async fn spending(&self, project: ProjectId, day: Date) -> Result<Vec<Spending>> {
-        let of_day = Entity::find().filter(Column::Project.eq(project)).filter(Column::Day.eq(day));
-        Ok(of_day.order_by_asc(Column::Agent).order_by_asc(Column::Item).all(self.tx()).await?)
+    pub async fn spending_since(&self, project: ProjectId, day: Date) -> Result<Vec<Spending>> {
+        Ok(Entity::find().filter(Column::Project.eq(project)).filter(Column::Day.gte(day)).all(self.tx()).await?)
     }
 }

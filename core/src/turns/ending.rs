@@ -14,6 +14,7 @@ use crate::{
         runner::Site,
     },
     scheduler::start::LONGEST_TURN,
+    stalls::{self, Ended},
     store::{leases::Lease, wakes::Wake},
 };
 
@@ -74,6 +75,7 @@ async fn finish(ctx: &mut Ctx, lease: Lease, closing: &str) -> Result<()> {
         turn.answered(place.as_ref());
     }
 
+    let ended = Ended { agent: &lease.agent, was_reminded: turn.reminded, spoke: turn.spoke || !words.is_empty() };
     let (mut finished, mut given_up) = (Vec::new(), Vec::new());
     let unanswered = turn.wakes.iter().any(|wake| wake.awaits_answer) && !turn.silent;
     let wakes = if unanswered { ctx.db.wakes(ctx.id(), &lease.agent).await? } else { Vec::new() };
@@ -97,5 +99,6 @@ async fn finish(ctx: &mut Ctx, lease: Lease, closing: &str) -> Result<()> {
     }
     ctx.db.drop_wakes(finished).await?;
     ctx.db.end_lease(lease.id).await?;
-    failures::recovered(ctx, &lease.agent).await
+    failures::recovered(ctx, &lease.agent).await?;
+    stalls::check(ctx, Some(ended)).await
 }

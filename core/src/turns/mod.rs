@@ -43,6 +43,7 @@ pub async fn begin(engine: &Arc<Engine>, project: ProjectId, name: &Name, stop: 
     let agent = ctx.team.agent(name)?.clone();
     let (waiting, dropped) = batch::standing(&ctx, name).await?;
     if waiting.is_empty() {
+        crate::stalls::check(&mut ctx, None).await?;
         return ctx.commit().await.map(|()| Start::Later(None));
     }
     let (mut lease, brain) = match clearance(&ctx, &agent).await? {

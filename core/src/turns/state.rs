@@ -27,6 +27,8 @@ pub struct TurnState {
     /// Whether this turn itself has called `say`.
     pub spoke: bool,
     pub silent: bool,
+    /// Whether it was reminded of stalled items.
+    pub reminded: bool,
     /// What it has applied and nobody has been told of yet.
     pub untold: Vec<String>,
     pub undoable: Vec<(Seq, Delta)>,
@@ -84,6 +86,7 @@ pub(super) fn opening(ctx: &Ctx, agent: &Agent, batch: &[Wake], broken: &[Lease]
             told_at: from_people.map(|wake| wake.seq).max().unwrap_or_default(),
         },
         began: ctx.seq(),
+        reminded: batch.iter().any(|wake| matches!(*wake.cause, Cause::Stalled { .. })),
         private: batch.iter().any(|wake| wake.cause.in_private().is_some()),
         wakes: batch.iter().map(taken).collect(),
         deeds: broken

@@ -1,13 +1,17 @@
 //! How the project reads, to people through commands and to agents through `read`.
 
+mod cost;
+mod log;
 mod plan;
 mod status;
 mod things;
 
 use std::fmt::Display;
 
+pub use cost::{amount, cost};
+pub use log::{digest, log};
 pub use plan::{item_line, kpi_history, kpi_named, outline, plan};
-pub use status::{cost, greeting, log, needs, roster, running, status, team};
+pub use status::{greeting, needs, roster, running, status, team};
 pub use things::{comments, findings, item_of, label, part, show, worker};
 
 use crate::{

@@ -4,12 +4,11 @@ use serde_json::{Value, json};
 
 use super::{View, joined, listed, paragraphs, titled};
 use crate::{
-    budget, cards,
+    cards,
     ctx::Ctx,
     engine::Provider,
     error::Result,
-    ids::{Name, Thing},
-    journal::{describe_entries, shown},
+    ids::Name,
     ports::surface::Button,
     store::{
         agents::Agent,
@@ -19,7 +18,7 @@ use crate::{
         people::Person,
         workers::Worker,
     },
-    text::{clip, escape, plain},
+    text::{escape, plain},
     turns,
 };
 
@@ -191,55 +190,4 @@ pub async fn team(ctx: &Ctx) -> Result<View> {
         "channels": channels.iter().map(|channel| json!({ "id": channel.id, "purpose": channel.purpose, "agent": channel.agent })).collect::<Vec<_>>(),
     });
     Ok(View::new(paragraphs([format!("**Team**\n{}", roster(ctx)), listed("Channels", lines)]), json))
-}
-
-pub async fn cost(ctx: &Ctx) -> Result<View> {
-    let (rows, total) = (ctx.db.spending(ctx.id(), ctx.today()).await?, budget::spent(ctx).await?);
-    let lines = rows.iter().map(|row| {
-        let on = if row.item == Default::default() {
-            format!("@{}'s turns", row.agent)
-        } else {
-            format!("Work on {}", row.item)
-        };
-        format!("\n- {on}: ${:.2}, {} tokens and {} cache reads", row.dollars, row.tokens, row.cache_reads)
-    });
-    let json = json!({
-        "day": ctx.today(), "dollars": total.dollars, "tokens": total.tokens, "cache_reads": total.cache_reads,
-        "unpriced_tokens": total.unpriced_tokens,
-    });
-    Ok(View::new(format!("{}\n{}", budget::summary(ctx).await?, lines.collect::<String>()).trim_end(), json))
-}
-
-pub async fn log(ctx: &Ctx, thing: Option<&Thing>) -> Result<View> {
-    const ENTRIES: u64 = 200;
-    let mut entries = ctx.db.latest(ctx.id(), thing, None, ENTRIES).await?;
-    if entries.len() as u64 == ENTRIES
-        && entries.first().map(|entry| entry.seq) != entries.last().map(|entry| entry.seq)
-    {
-        // The oldest act may be here only in part.
-        let oldest = entries[0].seq;
-        entries.retain(|entry| entry.seq != oldest);
-    }
-    let mut acts = Vec::new();
-    for act in entries.chunk_by(|one, next| (one.seq, &one.thing, &one.actor) == (next.seq, &next.thing, &next.actor)) {
-        let first = &act[0];
-        let via =
-            first.via.map(|via| format!(" in {via}")).into_iter().chain(first.card.map(|card| format!(" by {card}")));
-        let why = if first.why.is_empty() { String::new() } else { format!(" ({})", escape(&clip(&first.why, 200))) };
-        let who =
-            format!("{}, {}{}{why}", ctx.project.timezone.show(first.at), shown(&first.actor), via.collect::<String>());
-        acts.extend(describe_entries(act).into_iter().map(|block| format!("{who}: {block}")));
-    }
-    let text = if acts.is_empty() {
-        "Nothing has happened yet.".into()
-    } else {
-        crate::journal::bullets(&acts[acts.len().saturating_sub(30)..])
-    };
-    let json = entries.iter().map(|entry| {
-        json!({
-            "seq": entry.seq, "at": entry.at.rfc3339(), "actor": entry.actor, "via": entry.via, "card": entry.card,
-            "why": entry.why, "thing": entry.thing, "field": entry.field, "before": entry.before, "after": entry.after,
-        })
-    });
-    Ok(View::new(text, json.collect()))
 }

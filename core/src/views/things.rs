@@ -27,13 +27,19 @@ const MOST_COMMENTS: u64 = 50;
 
 /// An item, milestone or goal with its title. These are what can be commented on.
 pub async fn label(ctx: &Ctx, thing: &Thing) -> Result<String> {
-    let title = match *thing {
-        Thing::Item(id) => ctx.get(id).await?.title,
-        Thing::Milestone(id) => ctx.get(id).await?.title,
-        Thing::Goal(id) => ctx.get(id).await?.title,
-        _ => refuse!("That takes an item, a milestone or a goal, and {thing} is none of them."),
-    };
-    Ok(titled(thing, &title))
+    let title = title(ctx, thing).await?;
+    title
+        .map(|title| titled(thing, &title))
+        .ok_or_else(|| refusal!("That takes an item, a milestone or a goal, and {thing} is none of them."))
+}
+
+pub(super) async fn title(ctx: &Ctx, thing: &Thing) -> Result<Option<String>> {
+    Ok(match *thing {
+        Thing::Item(id) => Some(ctx.get(id).await?.title),
+        Thing::Milestone(id) => Some(ctx.get(id).await?.title),
+        Thing::Goal(id) => Some(ctx.get(id).await?.title),
+        _ => None,
+    })
 }
 
 pub async fn worker(ctx: &Ctx, id: WorkerRef) -> Result<Worker> {
@@ -133,6 +139,7 @@ async fn waits_for(ctx: &Ctx, item: &Item) -> Result<Option<String>> {
         (ItemState::Approval | ItemState::Blocked | ItemState::Triage, Some(card)) => {
             format!("@{} to decide {}", card.waits_for, card.id)
         }
+        _ if item.paused => format!("{} to be resumed", item.id),
         (ItemState::Approval | ItemState::Blocked, None) => "a retry".into(),
         (ItemState::Triage, None) => "a milestone".into(),
         (ItemState::Review, _) => agents_turn("review it"),

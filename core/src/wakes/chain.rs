@@ -25,8 +25,12 @@ pub(super) async fn wake(ctx: &mut Ctx, agent: &Name, cause: Cause) -> Result<()
     }
     let held = ctx.project.chain >= FIRST_HELD;
     if held {
-        let last =
-            if let Cause::Ask { text, .. } = &cause { escape(&clip(text, 300)) } else { "a new KPI number".into() };
+        let last = match &cause {
+            Cause::Ask { text, .. } => escape(&clip(text, 300)),
+            Cause::Changed { what, .. } => what.lines().next().unwrap_or_default().trim_start_matches("- ").into(),
+            Cause::Number { kpi, .. } => format!("a new number for {}", escape(kpi)),
+            _ => "a change to an item".into(),
+        };
         let (from, to, times) = (ctx.actor.shown(), agent.capitalised(), ctx.project.chain);
         let body = format!("{from} and {to} went back and forth {times} times without a person. Last: {last}");
         cards::Request::new(agent, "Should they go on?", body, Subject::Chain, Effect::Plan).open(ctx).await?;

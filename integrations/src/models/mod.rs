@@ -3,6 +3,7 @@
 mod conversation;
 mod endpoint;
 mod failure;
+pub mod prices;
 mod vendor;
 
 use std::time::{Duration, SystemTime};
@@ -10,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 use genai::chat::{ChatResponse, StopReason};
 use minga_core::ports::brain::{Brain, BrainKind, Failure, Turn, Usage};
+use prices::Prices;
 use secrecy::SecretString;
 
 use conversation::Conversation;
@@ -19,17 +21,24 @@ use vendor::Vendor;
 /// Making one costs nothing: its HTTP client is built for its first turn.
 pub struct ApiBrain {
     endpoint: Endpoint,
+    prices: Prices,
 }
 
 impl ApiBrain {
     /// `api_url` stops before `/v1`.
     pub fn anthropic(api_url: impl AsRef<str>, key: impl Into<SecretString>) -> Self {
-        Self { endpoint: Endpoint::new(Vendor::Anthropic, api_url.as_ref(), key.into()) }
+        Self { endpoint: Endpoint::new(Vendor::Anthropic, api_url.as_ref(), key.into()), prices: Prices::new() }
+    }
+
+    /// The use of a model that has no price here is reported in tokens alone.
+    #[must_use]
+    pub fn with_prices(self, prices: Prices) -> Self {
+        Self { prices, ..self }
     }
 
     /// `api_url` includes `/v1`.
     pub fn openai(api_url: impl AsRef<str>, key: impl Into<SecretString>) -> Self {
-        Self { endpoint: Endpoint::new(Vendor::Openai, api_url.as_ref(), key.into()) }
+        Self { endpoint: Endpoint::new(Vendor::Openai, api_url.as_ref(), key.into()), prices: Prices::new() }
     }
 }
 
@@ -69,14 +78,16 @@ impl Brain for ApiBrain {
 
     async fn think(&self, turn: Turn) -> Result<String, Failure> {
         let vendor = self.endpoint.vendor;
-        let mut model = endpoint::Model::named(turn.model.as_deref().unwrap_or(vendor.default_model()));
+        let name = turn.model.as_deref().unwrap_or(vendor.default_model());
+        let (mut model, price) = (endpoint::Model::named(name), self.prices.get(name));
         let mut conversation = Conversation::open(vendor, &turn);
         for step in 0..turn.max_steps {
             // Starting over would pay for the earlier steps again, and meet the same limit.
             let asked = self.ask(&mut model, &conversation, if step == 0 { 0 } else { SHORT_WAITS });
             let answer = turn.stop.run_until_cancelled(asked).await.ok_or(Failure::Stopped)??;
             // Not cancelled by a stop, since this has been spent either way.
-            turn.meter.spent(usage(&answer.usage)).await;
+            let usage = usage(&answer.usage);
+            turn.meter.spent(Usage { dollars: price.map(|price| price.of(&usage)), ..usage }).await;
             check_whole(&answer)?;
             if !answer.content.contains_tool_call() {
                 return Ok(answer.content.into_joined_texts().unwrap_or_default());

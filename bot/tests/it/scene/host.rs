@@ -92,6 +92,11 @@ impl Host {
         serde_json::from_str(&self.shell(&format!("{line} --json")).await).unwrap()
     }
 
+    /// The journal, without what became of cards.
+    pub async fn changes(&self) -> Vec<Value> {
+        self.json("log").await.as_array().unwrap().iter().filter(|entry| entry["field"] != "outcome").cloned().collect()
+    }
+
     pub async fn state(&self, item: &str) -> String {
         self.json(&format!("show {item}")).await["state"].as_str().unwrap().into()
     }

@@ -137,6 +137,12 @@ impl Scene {
         self.process().kill().await.unwrap();
     }
 
+    pub async fn crash_and_restart(&mut self) {
+        self.settle().await;
+        self.crash().await;
+        self.start().await;
+    }
+
     pub async fn stop(&mut self) {
         kill(Pid::from_raw(self.process().id().unwrap() as i32), Signal::SIGTERM).unwrap();
         assert!(self.process().wait().await.unwrap().success());
@@ -175,13 +181,24 @@ impl Scene {
         self.slack.wait_for_post(|post| post.ts == message.ts && post.edits > 0 && post.text.contains(words)).await
     }
 
-    /// The first model call of the next turn, which must have been woken by these words.
+    /// The first model call of the next turn, which must have been woken by these words. Most tests leave items lying
+    /// about, so reminders of that are passed over unless they are asked for.
     pub async fn turn(&self, woken_by: &str) -> Call {
-        let call = self.model.next().await;
+        let mut call = self.model.next().await;
+        while is_reminder(&call) && woken_by != "Nothing is moving" {
+            call.call("stay_silent", json!({}));
+            call = self.model.next().await;
+        }
         assert!(call.results().is_empty(), "a turn went on: {:?}", call.results());
         let wakes = call.prompt().rsplit("# Wakes").next().unwrap();
         assert!(wakes.contains(woken_by), "the turn was not woken by {woken_by:?}:\n{}", call.prompt());
         call
+    }
+
+    /// Has Lea ignore a reminder of stalled items, and returns the card that follows.
+    pub async fn pass_reminder(&mut self) -> Message {
+        self.silent(self.turn("Nothing is moving").await).await;
+        self.post("Nothing is moving").await
     }
 
     pub async fn quiet_turn(&self) {
@@ -232,11 +249,14 @@ impl Scene {
         .await;
     }
 
-    /// Fails if anything was posted, asked of the model or started that the test has not seen.
+    /// Fails if anything was posted, asked of the model or started that the test has not seen, stalled items apart.
     pub async fn finish(mut self) {
         self.settle().await;
         until("every wake to be finished", async || {
-            self.model.assert_idle();
+            if let Some(call) = self.model.try_next() {
+                assert!(is_reminder(&call), "an unexpected turn:\n{}", call.prompt());
+                call.call("stay_silent", json!({}));
+            }
             self.agents()
                 .await
                 .iter()
@@ -245,8 +265,13 @@ impl Scene {
         .await;
         self.settle().await;
         self.stop().await;
-        let unread: Vec<String> =
-            self.slack.posts().iter().filter(|post| !self.read.contains(&post.ts)).map(Message::to_string).collect();
+        let unread: Vec<String> = self
+            .slack
+            .posts()
+            .iter()
+            .filter(|post| !self.read.contains(&post.ts) && !post.text.contains("· Nothing is moving"))
+            .map(Message::to_string)
+            .collect();
         assert!(unread.is_empty(), "unread posts:\n{}", unread.join("\n"));
         self.assert_no_new_worker();
     }
@@ -260,4 +285,29 @@ pub fn has(text: &str, words: &str) {
 #[track_caller]
 pub fn lacks(text: &str, words: &str) {
     assert!(!text.contains(words), "{words:?} is in:\n{text}");
+}
+
+/// The text without the dates and times that depend on when the test runs.
+pub fn undated(text: &str) -> String {
+    let word = |word: &str| {
+        let bare = word.trim_end_matches([',', '.', ':']);
+        match bare.replace(|c: char| c.is_ascii_digit(), "0").as_str() {
+            "0000-00-00" if !bare.ends_with("31-03-01") => word.replace(bare, "[date]"),
+            "00:00" => word.replace(bare, "[time]"),
+            _ => word.into(),
+        }
+    };
+    let line = |line: &str| {
+        if line.starts_with("Today is") {
+            "Today is [date].".into()
+        } else {
+            line.split(' ').map(word).collect::<Vec<_>>().join(" ")
+        }
+    };
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Whether a turn has been woken only by a reminder of stalled items.
+fn is_reminder(call: &Call) -> bool {
+    call.prompt().contains("# Wakes\n1. Nothing is moving") && !call.prompt().contains("\n\n2. ")
 }

@@ -80,14 +80,20 @@ impl FakeModel {
         self.shared.count.load(Ordering::SeqCst)
     }
 
+    /// Like [`Self::next`], without waiting.
+    #[track_caller]
+    pub fn try_next(&self) -> Option<Call> {
+        let arrival = self.arrivals.try_lock().expect("something still waits in `next`").try_recv().ok()?;
+        Some(arrival.unwrap_or_else(|reason| panic!("the model refused an invalid request: {reason}")))
+    }
+
     /// Panics if a request has not been read, or if a client still waits for an answer.
     #[track_caller]
     pub fn assert_idle(&self) {
-        match self.arrivals.try_lock().expect("something still waits in `next`").try_recv() {
-            Ok(Ok(call)) => panic!("a model call was never read. Its prompt:\n{}", call.prompt()),
-            Ok(Err(reason)) => panic!("the model refused an invalid request: {reason}"),
-            Err(_) => assert_eq!(self.shared.unanswered(), 0, "model calls were read but not answered"),
+        if let Some(call) = self.try_next() {
+            panic!("a model call was never read. Its prompt:\n{}", call.prompt());
         }
+        assert_eq!(self.shared.unanswered(), 0, "model calls were read but not answered");
     }
 
     /// Cuts every connection and refuses new ones.
