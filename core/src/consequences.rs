@@ -103,7 +103,7 @@ async fn entered_state(ctx: &mut Ctx, item: &Item) -> Result<()> {
                 (None, None) => return Ok(()),
             };
             let cause = Cause::ChildrenClosed { of: holder };
-            if cause.stands(ctx, &agent, ctx.seq()).await? { wakes::add(ctx, &agent, cause).await } else { Ok(()) }
+            if cause.stands(ctx, &agent, None).await? { wakes::add(ctx, &agent, cause).await } else { Ok(()) }
         }
         _ => Ok(()),
     }

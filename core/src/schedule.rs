@@ -73,8 +73,11 @@ fn weekday_names(part: &str) -> Option<Vec<&'static str>> {
     let (range, step) = part.split_once('/').unwrap_or((part, "1"));
     let (first, last) = match range.split_once('-') {
         _ if range == "*" => (0, 6),
-        Some((first, last)) => (number(first)?, number(last).map(|last| if last == 0 { 7 } else { last })?),
-        None => (number(range)?, number(range)?),
+        Some((first, last)) => match (number(first)?, number(last)?) {
+            (first @ 1.., 0) => (first, 7),
+            both => both,
+        },
+        None => (number(range)?, if part.contains('/') { 6 } else { number(range)? }),
     };
     let step = step.parse().ok().filter(|step| *step > 0 && first <= last)?;
     Some((first..=last).step_by(step).map(|day| WEEKDAYS[day % 7]).collect())
@@ -100,6 +103,8 @@ mod tests {
             check(weekend, friday, ["01-09T08:00", "01-10T08:00", "01-16T08:00"]);
         }
         check("0 9 13 * mon", friday, ["01-11T08:00", "01-13T08:00", "01-18T08:00"]);
+        check("0 9 * * 0-0", friday, ["01-10T08:00", "01-17T08:00", "01-24T08:00"]);
+        check("0 9 * * 1/2", friday, ["01-11T08:00", "01-13T08:00", "01-15T08:00"]);
         check("@daily", friday, ["01-08T23:00", "01-09T23:00", "01-10T23:00"]);
     }
 

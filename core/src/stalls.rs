@@ -81,7 +81,7 @@ async fn escalate(
         .map(|(item, need)| format!("- {} needs {need}.\n", titled(item.id, &item.title)));
     let more = stalled.len().checked_sub(MOST_ON_A_CARD + 1).map(|more| format!("- And {} more.\n", more + 1));
     let body = format!(
-        "{}\n@{} has been reminded. Continue reminds it again. Stop pauses these items.",
+        "{}\nContinue reminds @{}. Stop pauses these items.",
         lines.chain(more).collect::<String>(),
         agent.name
     );
@@ -129,6 +129,8 @@ pub async fn needs(ctx: &Ctx, item: &Item, cards: &[Card]) -> Result<Option<Stri
 
 async fn is_current(ctx: &Ctx, item: &Item) -> Result<bool> {
     match item.milestone {
+        // Finished work is worth its review wherever its milestone has gone, and other items may wait for it.
+        _ if item.state == ItemState::Review => Ok(true),
         Some(milestone) => Ok(ctx.get(milestone).await?.lane == Lane::Now),
         None => Ok(item.state == ItemState::Triage),
     }

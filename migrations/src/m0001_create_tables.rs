@@ -54,7 +54,7 @@ fn team() -> Vec<TableCreateStatement> {
         table("projects", [
             big_pk_auto("id"), text_uniq("name"), big_integer("seq"), text("brief"), text_null("repo"),
             text_null("setup"), text("timezone"), double("budget_dollars"), big_integer("budget_tokens"),
-            date_null("extended_on"), big_integer("extensions"), big_integer("chain"),
+            date_null("extended_on"), big_integer("extensions"), big_integer("chain"), big_integer("idle_turns"),
         ]),
         in_project("people", &["name"], [
             text("name"), text("role"), boolean("shell"), text_null("slack"), text_null("discord"),

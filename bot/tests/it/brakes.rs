@@ -158,3 +158,22 @@ async fn cost_has_a_price_where_one_is_known_and_says_so_where_not() {
     }
     scene.finish().await;
 }
+
+#[tokio::test]
+async fn an_agent_that_only_keeps_itself_busy_is_stopped() {
+    let mut scene = Scene::after(&["milestone add Launch"]).await;
+    scene.shell("edit M-1 --title Go").await;
+    let steps = json!([{ "op": "add_item", "key": "k", "title": "Busywork", "milestone": "M-1" }, { "op": "cancel_item", "item": "k" }]);
+    for _ in 0..20 {
+        scene
+            .turn("M-1")
+            .await
+            .calls([("change", json!({ "why": "More.", "steps": steps })), ("stay_silent", json!({}))]);
+        scene.post("Busywork").await;
+    }
+    let card = scene.post("20 turns in a row with no person").await;
+    scene.crash_and_restart().await;
+    scene.press("bo", &card, "Stop");
+    scene.edited(&card, "Stopped by Bo.").await;
+    scene.finish().await;
+}

@@ -227,3 +227,40 @@ async fn at_suggest_a_suggestion_is_enough() {
     scene.model.assert_idle();
     scene.finish().await;
 }
+
+#[tokio::test]
+async fn an_ask_that_arrives_during_a_turn_is_not_taken_for_answered() {
+    let scene = Scene::after(&["hire rio --area release", "milestone add Launch"]).await;
+    scene.say("ana", "Ask Rio.");
+    let ask = |text: &str| json!({ "to": "rio", "about": "M-1", "text": text });
+    scene.turn("Ask Rio.").await.call("ask", ask("When?"));
+    let (one, other) = (scene.model.next().await, scene.model.next().await);
+    let (lea, rio) = if one.results().is_empty() { (other, one) } else { (one, other) };
+    let lea = scene.tool(lea, "ask", ask("And how?")).await;
+    rio.calls([("say", json!({ "to": 1, "text": "Friday." })), ("stay_silent", json!({}))]);
+    scene.turn("And how?").await.call("stay_silent", json!({}));
+    lea.call("stay_silent", json!({}));
+    scene.silent(scene.turn("Friday.").await).await;
+    scene.finish().await;
+}
+
+#[tokio::test]
+async fn wakes_that_wait_on_a_card_stop_or_pass_to_the_lead() {
+    let mut scene = Scene::after(&["hire rio --area release"]).await;
+    for agent in ["rio", "lea"] {
+        if agent == "rio" {
+            scene.shell("add Logo --owner rio").await
+        } else {
+            scene.shell("retire rio").await
+        };
+        for _ in 0..40 {
+            scene.model.next().await.call("read", json!({}));
+        }
+        has(&scene.post("did not finish a turn").await.text, agent);
+    }
+    let calls = scene.model.count();
+    scene.shell("stop C-2").await;
+    scene.post("Nothing is moving: I-1").await;
+    assert_eq!((&scene.json("status").await["agents"][0]["waiting_wakes"], scene.model.count()), (&json!(0), calls));
+    scene.finish().await;
+}

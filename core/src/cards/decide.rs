@@ -11,7 +11,7 @@ use crate::{
     ctx::Ctx,
     error::{Result, refuse},
     ids::{CardRef, ItemRef, Thing},
-    inbox,
+    inbox, stalls,
     store::{
         Packed,
         cards::{Card, CardState},
@@ -76,9 +76,11 @@ pub async fn decide(ctx: &mut Ctx, person: &Person, id: CardRef, decision: Decis
         wakes::add(ctx, &agent, cause).await?;
     }
     let drops_wakes = state == CardState::Declined && matches!(*card.subject, Subject::Chain | Subject::FailingTurns);
+    let agent = card.agent.clone();
     end(ctx, card, state, outcome.clone()).await?;
     if drops_wakes {
-        crate::stalls::check(ctx, None).await?;
+        // A reminder would start the very turn that was just stopped.
+        stalls::check(ctx, Some(stalls::Ended { agent: &agent, was_reminded: true, spoke: false })).await?;
     }
     Ok((state, outcome))
 }
@@ -160,7 +162,9 @@ async fn decline(ctx: &mut Ctx, person: &Person, card: &Card, text: &str) -> Res
         }
         Subject::Stalled { items } => {
             for &item in items {
-                ctx.update(item, |item| item.paused |= item.state.is_open()).await?;
+                if stalls::needs(ctx, &ctx.get(item).await?, &[]).await?.is_some() {
+                    ctx.update(item, |item| item.paused = true).await?;
+                }
             }
             Ok("Stopped")
         }

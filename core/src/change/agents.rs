@@ -102,7 +102,16 @@ impl Stepper<'_> {
             self.ctx.put(Routine { agent: lead.clone(), ..routine }).await?;
         }
         for wake in self.ctx.db.wakes(project, &name).await? {
-            self.ctx.db.save(Wake { agent: lead.clone(), ..wake }).await?;
+            self.ctx
+                .db
+                .save(Wake {
+                    agent: lead.clone(),
+                    held: wake.held && wake.failures == 0,
+                    failures: 0,
+                    suspect: false,
+                    ..wake
+                })
+                .await?;
         }
         Ok(())
     }

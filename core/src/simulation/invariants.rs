@@ -99,7 +99,7 @@ impl Auditor {
         let mut now = HashMap::new();
         for agent in &ctx.team.agents {
             for wake in ctx.db.wakes(PROJECT, &agent.name).await.unwrap() {
-                let stands = wake.cause.stands(ctx, &agent.name, wake.seq).await.unwrap();
+                let stands = wake.cause.stands(ctx, &agent.name, wake.lease.map(|_| wake.seq)).await.unwrap();
                 now.insert(wake.id, (wake, stands));
             }
         }

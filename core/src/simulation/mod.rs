@@ -128,11 +128,11 @@ impl World {
                 let line = players::persons_line(rng, &self.look().await).await;
                 self.person(if rng.bool() { "ANA" } else { "BO" }, line).await
             }
-            45..62 => {
+            45..58 => {
                 let agent = rng.choice(self.look().await.team.agents).unwrap().name;
                 self.keep(turns::begin(engine, PROJECT, &agent, Default::default()).await.unwrap())
             }
-            62..72 => match rng.choice(self.look().await.db.items_for_workers().await.unwrap()) {
+            58..72 => match rng.choice(self.look().await.db.items_for_workers().await.unwrap()) {
                 Some((_, item)) => self.keep(workers::begin(engine, PROJECT, item, Default::default()).await.unwrap()),
                 None => Played::Other,
             },

@@ -79,7 +79,21 @@ impl Brain for Careless {
 
     async fn think(&self, turn: Turn) -> Result<String, Failure> {
         let mut rng = self.0.lock().unwrap().fork();
-        for _ in 0..rng.u8(..9) {
+        // It never tires of a blocked item.
+        for line in turn
+            .prompt
+            .lines()
+            .filter(|line| line.starts_with("- I-") && (line.contains("· blocked") || line.contains("· review")))
+        {
+            let item = line.split(' ').nth(1);
+            if rng.u8(..5) > 0 {
+                turn.tools
+                    .call("change", json!({ "why": "Again.", "steps": [{ "op": "retry_item", "item": item }] }))
+                    .await;
+                turn.tools.call("review", json!({ "item": item, "verdict": "send_back", "notes": "Again." })).await;
+            }
+        }
+        for _ in 0..rng.u8(..7) {
             let (tool, arguments) = call(&mut rng);
             let reply = turn.tools.call(tool, arguments.clone()).await;
             assert!(!reply.text.contains("went wrong inside"), "{tool} {arguments}");

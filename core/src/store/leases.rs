@@ -36,8 +36,8 @@ pub struct Model {
     /// A turn that did not end well. Its row stays to tell the next turn what was done already.
     pub broken: bool,
     pub turn: Packed<TurnState>,
-    /// The other agents that the turn has woken.
-    pub woke: Packed<Vec<Name>>,
+    /// The other agents that the turn has woken, and whether the chain breaker held that back.
+    pub woke: Packed<Vec<(Name, bool)>>,
     /// How a run ended, while its work is being pushed.
     pub result: Option<Packed<RunResult>>,
 }

@@ -33,6 +33,9 @@ pub struct Model {
     /// How many wakes agents have caused each other since a person last acted.
     #[serde(skip)]
     pub chain: i64,
+    /// How many turns agents have begun unasked since a person last acted or a worker last changed something.
+    #[serde(skip)]
+    pub idle_turns: i64,
 }
 
 no_relations!();

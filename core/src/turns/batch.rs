@@ -15,7 +15,11 @@ use crate::{
 pub(super) async fn standing(ctx: &Ctx, agent: &Name) -> Result<(Vec<Wake>, bool)> {
     let (mut standing, mut handled) = (Vec::new(), Vec::new());
     for wake in ctx.db.wakes(ctx.id(), agent).await?.into_iter().filter(|wake| !wake.held) {
-        if wake.cause.stands(ctx, agent, wake.seq).await? { standing.push(wake) } else { handled.push(wake) }
+        if wake.cause.stands(ctx, agent, wake.lease.map(|_| wake.seq)).await? {
+            standing.push(wake)
+        } else {
+            handled.push(wake)
+        }
     }
     for lease in handled.iter().filter_map(|wake| wake.lease) {
         if standing.iter().all(|wake| wake.lease != Some(lease)) && ctx.db.broken_lease(lease).await?.is_some() {

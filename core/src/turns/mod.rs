@@ -61,6 +61,9 @@ pub async fn begin(engine: &Arc<Engine>, project: ProjectId, name: &Name, stop: 
 
     let mut batch = batch::next(&agent, &waiting);
     let Some(broken) = batch::broken_turns(&ctx, &batch).await? else { return Ok(Start::Later(None)) };
+    if !crate::wakes::admit(&mut ctx, name, &batch).await? {
+        return ctx.commit().await.map(|()| Start::Later(None));
+    }
     let prompt = prompts::turn(&ctx, &agent, &mut batch, &waiting, &broken).await?;
     lease.turn = Packed(state::opening(&ctx, &agent, &batch, &broken));
     lease.id = ctx.db.insert(lease.clone()).await?;

@@ -140,13 +140,15 @@ impl Cause {
         !matches!(self, Self::Blocked { .. } | Self::ReviewDue { .. } | Self::ChildrenClosed { .. })
     }
 
-    /// Whether there is still something for the agent to do about a wake that came at `since`.
-    pub async fn stands(&self, ctx: &Ctx, agent: &Name, since: Seq) -> Result<bool> {
+    /// Whether there is still something for the agent to do about it. `taken` is when it came, if a turn has read it.
+    pub async fn stands(&self, ctx: &Ctx, agent: &Name, taken: Option<Seq>) -> Result<bool> {
         let (item, state) = match self {
             Self::Message { message, .. } => return Ok(ctx.db.message(*message).await?.is_some()),
             Self::ChildrenClosed { of } => return is_finished(ctx, of).await,
             Self::Given { item, .. } => return Ok(ctx.get(*item).await?.owner == *agent),
-            Self::Ask { about, by, .. } => return Ok(!is_answered(ctx, about, (by, agent), since).await?),
+            Self::Ask { about, by, .. } if let Some(since) = taken => {
+                return Ok(!is_answered(ctx, about, (by, agent), since).await?);
+            }
             Self::Overdue { thing, date } => {
                 return Ok(timers::due(ctx, thing).await?.is_some_and(|(due, _)| due == *date));
             }

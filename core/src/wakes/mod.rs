@@ -6,7 +6,7 @@ mod news;
 pub mod timers;
 
 pub use cause::Cause;
-pub use chain::{person_acted, release};
+pub use chain::{admit, person_acted, release, work_was_done};
 pub use news::spread_news;
 
 use crate::{

@@ -106,7 +106,11 @@ async fn conclude(engine: &Arc<Engine>, lease: &Lease, site: &Site, result: RunR
     }
     let interrupted = result.outcome == Outcome::Stopped && !result.timed_out && ending.lease.stop != Some(Stop::Asked);
     if !interrupted && !matches!(result.outcome, Outcome::NotStarted | Outcome::Limit { .. }) {
-        ending.count_attempt(result.new_outputs || needs_card.is_some() || ending.item.head != head);
+        let changed = result.new_outputs || needs_card.is_some() || ending.item.head != head;
+        ending.count_attempt(changed);
+        if changed {
+            crate::wakes::work_was_done(&mut ending.ctx).await?;
+        }
     }
     // Whoever stopped the run has decided what becomes of the item.
     if ending.item.state == ItemState::Running {
