@@ -45,7 +45,7 @@ impl Stepper<'_> {
         if let Some(text) = &fields.area {
             let area = area(text)?;
             if agent.lead {
-                refuse!("The lead has no area: the whole plan is hers.");
+                refuse!("The lead has no area: it looks after the whole plan.");
             }
             if let Some(other) =
                 self.ctx.team.agents.iter().find(|other| other.area.as_ref() == Some(&area) && other.name != agent.name)
@@ -86,7 +86,7 @@ impl Stepper<'_> {
     pub(super) async fn retire_agent(&mut self, name: &str) -> Result<()> {
         let agent = self.ctx.team.agent(&name.parse()?)?.clone();
         if agent.lead {
-            refuse!("The lead cannot be retired. To quiet her, use `pause`.");
+            refuse!("The lead cannot be retired. To quiet it, use `pause`.");
         }
         let (project, name, lead) = (self.ctx.id(), agent.name.clone(), self.ctx.team.lead().name.clone());
         self.ctx.put(Agent { retired: true, ..agent }).await?;
