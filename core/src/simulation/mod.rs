@@ -67,6 +67,7 @@ async fn every_promise_holds_whatever_people_workers_and_agents_do() {
             // People are away for long stretches, which is when the brakes matter.
             let played = match step % 125 {
                 30 => world.person("ANA", "!minga resume --all".into()).await,
+                31 => world.wear_out().await,
                 moment => world.play(&mut rng, moment < 30).await,
             };
             turns += usize::from(matches!(played, Played::Ended(_)));
@@ -156,6 +157,17 @@ impl World {
                 Played::Other
             }
         }
+    }
+
+    /// Brings items to the edge of their attempts, which chance alone would take too long to do.
+    async fn wear_out(&self) -> Played {
+        let mut ctx = Ctx::write(&self.engine, PROJECT, Actor::Minga).await.unwrap();
+        for item in ctx.db.open_items(PROJECT).await.unwrap() {
+            ctx.update(item.id, |item| (item.attempts.idle, item.attempts.recent) = (item.attempts.idle.max(4), 18))
+                .await
+                .unwrap();
+        }
+        ctx.commit().await.map(|()| Played::Other).unwrap()
     }
 
     fn keep(&mut self, start: Start) -> Played {

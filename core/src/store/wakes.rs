@@ -57,8 +57,20 @@ impl Db {
 
     /// In order of arrival, including those that a turn has taken.
     pub async fn wakes(&self, project: ProjectId, agent: &Name) -> Result<Vec<Wake>> {
-        let of_agent = Entity::find().filter(Column::Project.eq(project)).filter(Column::Agent.eq(agent.clone()));
-        Ok(of_agent.order_by_asc(Column::Id).all(self.tx()).await?)
+        Ok(of(project, agent).all(self.tx()).await?)
+    }
+
+    /// Every wake that a person started, and the oldest of the others: enough to know where people wait.
+    pub async fn wakes_to_answer(&self, project: ProjectId, agent: &Name) -> Result<Vec<Wake>> {
+        let started =
+            |by_person| of(project, agent).filter(Column::Held.eq(false)).filter(Column::ByPerson.eq(by_person));
+        let mut wakes = started(true).all(self.tx()).await?;
+        wakes.extend(started(false).one(self.tx()).await?);
+        Ok(wakes)
+    }
+
+    pub async fn count_wakes(&self, project: ProjectId, agent: &Name) -> Result<u64> {
+        Ok(of(project, agent).count(self.tx()).await?)
     }
 
     /// The queue that has waited longest comes first.
@@ -95,4 +107,8 @@ impl Db {
         }
         Ok(())
     }
+}
+
+fn of(project: ProjectId, agent: &Name) -> Select<Entity> {
+    Entity::find().filter(Column::Project.eq(project)).filter(Column::Agent.eq(agent.clone())).order_by_asc(Column::Id)
 }

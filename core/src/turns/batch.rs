@@ -11,8 +11,8 @@ use crate::{
     },
 };
 
-/// Drops the wakes that are handled already. Returns the others, and whether any was dropped.
-pub(super) async fn standing(ctx: &Ctx, agent: &Name) -> Result<(Vec<Wake>, bool)> {
+/// Drops the wakes that are handled already. Returns the others.
+pub(super) async fn standing(ctx: &Ctx, agent: &Name) -> Result<Vec<Wake>> {
     let (mut standing, mut handled) = (Vec::new(), Vec::new());
     for wake in ctx.db.wakes(ctx.id(), agent).await?.into_iter().filter(|wake| !wake.held) {
         if wake.cause.stands(ctx, agent, wake.lease.map(|_| wake.seq)).await? {
@@ -27,7 +27,7 @@ pub(super) async fn standing(ctx: &Ctx, agent: &Name) -> Result<(Vec<Wake>, bool
         }
     }
     ctx.db.drop_wakes(handled.iter().map(|wake| wake.id).collect()).await?;
-    Ok((standing, !handled.is_empty()))
+    Ok(standing)
 }
 
 /// People come first, and a direct conversation has a turn of its own.

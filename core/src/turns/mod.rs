@@ -41,23 +41,15 @@ const MOST_STEPS: u32 = 40;
 pub async fn begin(engine: &Arc<Engine>, project: ProjectId, name: &Name, stop: CancellationToken) -> Result<Start> {
     let mut ctx = Ctx::write(engine, project, Actor::Minga).await?;
     let agent = ctx.team.agent(name)?.clone();
-    let (waiting, dropped) = batch::standing(&ctx, name).await?;
+    let (mut lease, brain) = match clearance(&ctx, &agent).await? {
+        Ok(clear) => clear,
+        Err(obstacle) => return held_up(ctx, &agent, obstacle).await,
+    };
+    let waiting = batch::standing(&ctx, name).await?;
     if waiting.is_empty() {
         crate::stalls::check(&mut ctx, None).await?;
         return ctx.commit().await.map(|()| Start::Later(None));
     }
-    let (mut lease, brain) = match clearance(&ctx, &agent).await? {
-        Ok(clear) => clear,
-        Err((trouble, until)) => {
-            if let Some((trouble, text)) = trouble {
-                failures::tell(&mut ctx, name, &waiting, trouble, &text).await?;
-            }
-            if dropped || ctx.db.has_posted() {
-                ctx.commit().await?;
-            }
-            return Ok(Start::Later(until));
-        }
-    };
 
     let mut batch = batch::next(&agent, &waiting);
     let Some(broken) = batch::broken_turns(&ctx, &batch).await? else { return Ok(Start::Later(None)) };
@@ -81,6 +73,18 @@ pub async fn begin(engine: &Arc<Engine>, project: ProjectId, name: &Name, stop: 
         Box::new(lease.clone()),
         Box::pin(think(engine.clone(), lease, brain, (standing, prompt, model), stop)),
     ))
+}
+
+/// This runs in every pass for as long as the obstacle lasts, so it reads no more wakes than it must.
+async fn held_up(mut ctx: Ctx, agent: &Agent, (trouble, until): Obstacle) -> Result<Start> {
+    if let Some((trouble, text)) = trouble {
+        let waiting = ctx.db.wakes_to_answer(ctx.id(), &agent.name).await?;
+        failures::tell(&mut ctx, &agent.name, &waiting, trouble, &text).await?;
+    }
+    if ctx.db.has_posted() {
+        ctx.commit().await?;
+    }
+    Ok(Start::Later(until))
 }
 
 async fn think(
