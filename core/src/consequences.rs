@@ -112,7 +112,7 @@ async fn entered_state(ctx: &mut Ctx, item: &Item) -> Result<()> {
 async fn of_agent(ctx: &mut Ctx, versions: &Versions<Agent>) -> Result<()> {
     let agent = &versions.after;
     if agent.paused || agent.retired {
-        ctx.db.stop_leases(ctx.id(), Stop::Asked, |lease| lease.job == Job::Turn && lease.agent == agent.name).await?;
+        ctx.db.stop_leases(ctx.id(), Stop::Asked, |lease| lease.is_turn_of(agent.project, &agent.name)).await?;
     }
     if versions.changed(|agent| &agent.paused) || versions.changed(|agent| &agent.level) {
         let control = levels::control(agent);

@@ -7,7 +7,7 @@ use crate::{
     ctx::Ctx,
     error::Result,
     ids::{ChannelId, Name, ProjectId},
-    store::{inbox::EventState, leases::Job},
+    store::inbox::EventState,
     views,
 };
 
@@ -37,8 +37,7 @@ async fn owes_terminal(ctx: Ctx) -> Result<bool> {
     }
     let leases = ctx.db.held_leases().await?;
     for agent in ctx.team.agents.iter().filter(|agent| !agent.paused) {
-        let thinking =
-            leases.iter().any(|lease| lease.project == ctx.id() && lease.job == Job::Turn && lease.agent == agent.name);
+        let thinking = leases.iter().any(|lease| lease.is_turn_of(ctx.id(), &agent.name));
         let wakes = ctx.db.wakes(ctx.id(), &agent.name).await?;
         let asked = wakes.iter().any(|wake| {
             wake.by_person && !wake.held && wake.cause.place().is_none_or(|place| place.channel == terminal)

@@ -97,9 +97,7 @@ impl Scheduler {
 
         leases.iter().for_each(|lease| self.supervise(lease));
         for queue in queues {
-            let busy = leases
-                .iter()
-                .any(|lease| lease.job == Job::Turn && lease.project == queue.project && lease.agent == queue.agent);
+            let busy = leases.iter().any(|lease| lease.is_turn_of(queue.project, &queue.agent));
             if !busy && self.is_due(due(&engine, &queue)) {
                 self.try_start(|stop| turns::begin(&engine, queue.project, &queue.agent, stop)).await;
             }

@@ -44,6 +44,12 @@ pub struct Model {
 
 no_relations!();
 
+impl Lease {
+    pub fn is_turn_of(&self, project: ProjectId, agent: &Name) -> bool {
+        self.job == Job::Turn && self.project == project && self.agent == *agent
+    }
+}
+
 impl Db {
     /// Those of every project.
     pub async fn held_leases(&self) -> Result<Vec<Lease>> {

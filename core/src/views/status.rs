@@ -76,8 +76,7 @@ pub async fn status(ctx: &Ctx) -> Result<View> {
 }
 
 async fn agent_status(ctx: &Ctx, agent: &Agent, leases: &[Lease]) -> Result<(String, Value)> {
-    let turn =
-        leases.iter().find(|lease| lease.project == ctx.id() && lease.job == Job::Turn && lease.agent == agent.name);
+    let turn = leases.iter().find(|lease| lease.is_turn_of(ctx.id(), &agent.name));
     let taken = turn.map_or(0, |turn| turn.turn.wakes.len() as u64);
     let waiting = ctx.db.count_wakes(ctx.id(), &agent.name).await?.saturating_sub(taken);
     let doing = match (agent.paused, turn, agent.failures) {
